@@ -1,0 +1,1 @@
+"""A Raspberry Pi training rig for complex event processing."""

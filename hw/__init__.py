@@ -1,0 +1,1 @@
+"""Pins, LEDs and serial feeds, captured as timeline lines. Knows no rule."""

@@ -1,0 +1,47 @@
+"""Durations and times as people write them, read exactly to the nanosecond."""
+
+import re
+
+SECOND_NS = 1_000_000_000
+MAX_DURATION_NS = 366 * 86_400 * SECOND_NS
+
+_UNITS = {
+    1: "ns nanosecond nanoseconds",
+    1_000: "us \N{GREEK SMALL LETTER MU}s microsecond microseconds",
+    1_000_000: "ms msec millisecond milliseconds",
+    SECOND_NS: "s sec secs second seconds",
+    60 * SECOND_NS: "m min mins minute minutes",
+    3_600 * SECOND_NS: "h hr hrs hour hours",
+    86_400 * SECOND_NS: "d day days",
+}
+UNIT_NS = {name: size for size, names in _UNITS.items() for name in names.split()}
+
+
+def parse_duration(text: str) -> int:
+    """Nanoseconds in a text such as "500ms" or "1.5 s". ValueError says what is wrong with it."""
+    match = re.fullmatch(r"\s*(?=\.?[0-9])([0-9]{0,20})(?:\.([0-9]{0,20}))?\s*(\w+)\s*", text.casefold())
+    if not match or match[3] not in UNIT_NS:
+        raise ValueError(f'{text!r} is not a duration: write a number and a unit, such as "500ms", "1.5s" or "2min"')
+    fraction = match[2] or ""
+    ns: int
+    ns, rest = divmod(int(match[1] + fraction) * UNIT_NS[match[3]], 10 ** len(fraction))
+    if rest:
+        raise ValueError(f"{text!r} is finer than a nanosecond")
+    if ns > MAX_DURATION_NS:
+        raise ValueError(f"{text!r} is longer than the limit of 366 days")
+    return ns
+
+
+def seconds_to_ns(seconds: float) -> int:
+    """The nanoseconds that a number was written as: 1.1 is 1,100,000,000, whatever its binary error."""
+    if abs(seconds) < 1e6:
+        return round(seconds * SECOND_NS)
+    from decimal import Decimal
+
+    return round(Decimal(repr(seconds)).scaleb(9))
+
+
+def format_seconds(ns: int) -> str:
+    """Seconds with three decimals, or as many more as it takes to be exact."""
+    whole, fraction = divmod(abs(ns), SECOND_NS)
+    return f"{'-' if ns < 0 else ''}{whole}.{f'{fraction:09d}'.rstrip('0'):0<3}"

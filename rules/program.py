@@ -1,0 +1,70 @@
+"""Loads any mix of rule files into one checked program."""
+
+from collections.abc import Callable, Iterable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Protocol, cast
+
+from msgspec import Struct
+
+from keyrig.rules.catalog import Catalog, Setup
+from keyrig.rules.errors import InputError, Source
+from keyrig.rules.plan import Rule
+
+SHIPPED_RULE = Path(__file__).with_name("shipped") / "two_key.toml"
+# Imported only when needed, since a parser costs start-up time. Streams and events are declared
+# before flows, which only use them.
+_LANGUAGES = {".mon": "monitors", ".epl": "epl", ".toml": "flows"}
+
+
+class Language(Protocol):
+    """What the package of each language provides."""
+
+    def declare(self, sources: list[Source], catalog: Catalog) -> Any:
+        """Parse the files and add their event types to the catalog."""
+
+    def build(self, declared: Any, catalog: Catalog) -> list[Rule]:
+        """Check and compile what `declare` returned, now that every type is known."""
+
+
+class Program(Struct, frozen=True):
+    sources: list[Source]
+    catalog: Catalog
+    rules: list[Rule]
+
+
+def load(
+    rules: Iterable[str | Path | Source] = (),
+    setup: Setup | None = None,
+    *,
+    streams: Iterable[type] = (),
+    actions: Mapping[str, Callable[..., object]] | None = None,
+) -> Program:
+    """Check and compile rule files, or with none, the shipped rule. `streams` are dataclasses."""
+    sources = [rule if isinstance(rule, Source) else Source.read(rule) for rule in rules]
+    sources = list(dict.fromkeys(sources)) or [Source.read(SHIPPED_RULE)]
+    catalog = Catalog(setup or Setup(), actions)
+    for stream in streams:
+        from keyrig.rules.epl.dataclass_streams import declare_dataclass
+
+        declare_dataclass(stream, catalog)
+    declared = [(language, language.declare(files, catalog)) for language, files in _by_language(sources)]
+    catalog.check_feeds()
+    return Program(sources, catalog, [rule for language, parsed in declared for rule in language.build(parsed, catalog)])
+
+
+def _by_language(sources: list[Source]) -> list[tuple[Language, list[Source]]]:
+    files: dict[str, list[Source]] = {suffix: [] for suffix in _LANGUAGES}
+    for source in sources:
+        suffix = Path(source.name).suffix.lower()
+        if suffix not in files:
+            raise InputError(
+                f"{source.name}: the name does not say which rule language this is",
+                hint="End it in .toml for a flow, .mon for monitors or .epl for ON/WHEN/THEN rules.",
+            )
+        files[suffix].append(source)
+    return [
+        (cast(Language, import_module(f"keyrig.rules.{package}")), files[suffix])
+        for suffix, package in _LANGUAGES.items()
+        if files[suffix]
+    ]

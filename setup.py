@@ -1,0 +1,46 @@
+"""What pyproject.toml cannot say without listing every file: the packages and the C extensions."""
+
+from pathlib import Path
+
+from setuptools import Extension, setup
+
+ROOTS = {"keyrig": "controller", "keyrig.hw": "hw", "keyrig.rules": "rules"}
+EXTENSIONS = {
+    "keyrig.rules._core": ["rules/core", "rules/binding"],
+    "keyrig.rules._lines": ["rules/lines"],
+    "keyrig.hw._capture": ["hw/native"],
+}
+# Fused multiply-add would round differently on ARM, and a replay must match on any machine.
+FLAGS = ["-std=c11", "-Wall", "-Wextra", "-fvisibility=hidden", "-ffp-contract=off", "-flto", "-pthread"]
+
+
+def files(folders: list[str], pattern: str) -> list[str]:
+    return sorted(str(path) for folder in folders for path in Path(folder).glob(pattern))
+
+
+setup(
+    package_dir=ROOTS,
+    packages=[
+        ".".join([name, *marker.parent.relative_to(root).parts])
+        for name, root in ROOTS.items()
+        for marker in sorted(Path(root).rglob("__init__.py"))
+    ],
+    package_data={"": ["*"]},
+    include_package_data=False,
+    ext_modules=[
+        Extension(
+            name,
+            sources=files(folders, "*.c"),
+            depends=files(folders, "*.h"),
+            include_dirs=["rules/core"],
+            define_macros=[("Py_LIMITED_API", "0x030B0000")],
+            extra_compile_args=FLAGS,
+            extra_link_args=FLAGS,
+            libraries=["m"],
+            py_limited_api=True,
+        )
+        for name, folders in EXTENSIONS.items()
+        if files(folders, "*.c")
+    ],
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+)
