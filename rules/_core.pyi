@@ -196,8 +196,12 @@ class Core:
     def settle(self) -> None:
         """Run what was started, routed or sent from outside any callback."""
 
-    def offer(self, stamp_ns: int, form: int, type: int, fields: Sequence[Any], to: str | Context, /) -> None: ...
-    def offer_many(self, events: Iterable[Sequence[Any]], resolve: Callable[[str], tuple[int, str]], /) -> None:
+    def offer(
+        self, stamp_ns: int, form: int, type: int, fields: Sequence[Any], to: str | Context, /
+    ) -> None: ...
+    def offer_many(
+        self, events: Iterable[Sequence[Any]], resolve: Callable[[str], tuple[int, str]], /
+    ) -> None:
         """Offer rows of (stamp_ns, name, *fields). `resolve` gives a name's type and channel, once."""
 
     def feed(self, batch: object, /) -> None:

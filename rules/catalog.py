@@ -92,7 +92,9 @@ class Catalog:
         """Once all is declared: each feed must fit its event, and any reading may be unknown."""
         for name, feed in self.setup.feeds.items():
             event, sent = self.named[feed.event], _feed_fields(feed)
-            if [(f.name.casefold(), f.type) for f in event.fields] != [(f.name.casefold(), f.type) for f in sent]:
+            if [(f.name.casefold(), f.type) for f in event.fields] != [
+                (f.name.casefold(), f.type) for f in sent
+            ]:
                 raise InputError(
                     f"feed '{name}' sends {_signature(event.name, sent)}, "
                     f"but the event is {_signature(event.name, event.fields)}",

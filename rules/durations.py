@@ -21,7 +21,9 @@ def parse_duration(text: str) -> int:
     """Nanoseconds in a text such as "500ms" or "1.5 s". ValueError says what is wrong with it."""
     match = re.fullmatch(r"\s*(?=\.?[0-9])([0-9]{0,20})(?:\.([0-9]{0,20}))?\s*(\w+)\s*", text.casefold())
     if not match or match[3] not in UNIT_NS:
-        raise ValueError(f'{text!r} is not a duration: write a number and a unit, such as "500ms", "1.5s" or "2min"')
+        raise ValueError(
+            f'{text!r} is not a duration: write a number and a unit, such as "500ms", "1.5s" or "2min"'
+        )
     fraction = match[2] or ""
     ns: int
     ns, rest = divmod(int(match[1] + fraction) * UNIT_NS[match[3]], 10 ** len(fraction))

@@ -22,13 +22,17 @@ class Source(Struct, frozen=True):
             with open(path, "rb") as file:
                 data = file.read(MAX_SOURCE_BYTES + 1)
             if len(data) > MAX_SOURCE_BYTES:
-                raise InputError(f"{name}: larger than the limit of 1 MiB", hint="Split it into several files.")
+                raise InputError(
+                    f"{name}: larger than the limit of 1 MiB", hint="Split it into several files."
+                )
             return cls(name, data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n"))
         except OSError as error:
             raise InputError(f"{name}: {error.strerror}") from None
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
-            raise InputError(f"{name}:{line}: this is not UTF-8 text", hint="Save the file as UTF-8.") from None
+            raise InputError(
+                f"{name}:{line}: this is not UTF-8 text", hint="Save the file as UTF-8."
+            ) from None
 
 
 class Place(Struct, frozen=True):

@@ -50,7 +50,9 @@ def load(
         declare_dataclass(stream, catalog)
     declared = [(language, language.declare(files, catalog)) for language, files in _by_language(sources)]
     catalog.check_feeds()
-    return Program(sources, catalog, [rule for language, parsed in declared for rule in language.build(parsed, catalog)])
+    return Program(
+        sources, catalog, [rule for language, parsed in declared for rule in language.build(parsed, catalog)]
+    )
 
 
 def _by_language(sources: list[Source]) -> list[tuple[Language, list[Source]]]:

@@ -27,7 +27,13 @@ class HostError(Exception):
 
 class Runtime:
     def __init__(
-        self, catalog: Catalog, sink: Callable[[Record], object], *, explain: bool, counting: bool, start_ns: int
+        self,
+        catalog: Catalog,
+        sink: Callable[[Record], object],
+        *,
+        explain: bool,
+        counting: bool,
+        start_ns: int,
     ) -> None:
         self.catalog = catalog
         self.explain = explain
@@ -36,7 +42,9 @@ class Runtime:
         self.emit = sink
         self.core = _core.Core(self, explain, start_ns)
         for event in catalog.types:
-            self.core.define(event.name, event.kinds, catalog.setup.inputs[event.name] if event.is_input else None)
+            self.core.define(
+                event.name, event.kinds, catalog.setup.inputs[event.name] if event.is_input else None
+            )
         self.subscribers: dict[str, list[Callable[[EventType, list[Any]], object]]] = {}
         # Each gives one JSON-ready piece of Engine.snapshot, under the key it is filed by.
         self.views: dict[str, list[Callable[[], Any]]] = {}

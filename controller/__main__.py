@@ -1,0 +1,3 @@
+from keyrig.cli import main
+
+raise SystemExit(main())

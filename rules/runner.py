@@ -1,0 +1,76 @@
+"""One run of a program. Live, mock and replay differ only in who feeds it events and time."""
+
+import weakref
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, Self
+
+from keyrig.rules.program import Program
+from keyrig.rules.records import Record
+from keyrig.rules.runtime import Runtime
+
+
+class Runner:
+    """Starts the rules at once, and hands each record to `sink`. For one thread only.
+
+    With `counting`, rules may leave out records that `tallied` then accounts for.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        sink: Callable[[Record], object],
+        *,
+        explain: bool = False,
+        counting: bool = False,
+        start_ns: int = 0,
+    ) -> None:
+        self.program = program
+        self.runtime = Runtime(program.catalog, sink, explain=explain, counting=counting, start_ns=start_ns)
+        self.core = self.runtime.core
+        # The core holds callbacks that refer back to it, out of the garbage collector's sight.
+        self.close = weakref.finalize(self, self.core.close)
+        for rule in program.rules:
+            rule.start(self.runtime)
+        self.core.settle()
+
+    def feed(self, batch: object) -> None:
+        """Judge a batch from a line reader."""
+        self.core.feed(batch)
+
+    def advance(self, to_ns: int) -> None:
+        """Let time pass: nothing stamped before `to_ns` is still to come."""
+        self.core.advance(to_ns)
+
+    def next_due_ns(self) -> int | None:
+        return self.core.next_due_ns()
+
+    def levels(self) -> dict[str, bool | None]:
+        """The debounced level of each input; None while it is unknown."""
+        catalog = self.program.catalog
+        return {name: self.core.level(catalog.named[name].number) for name in catalog.setup.inputs}
+
+    def snapshot(self) -> dict[str, Any]:
+        """What the rules hold now, ready for JSON."""
+        views = {key: [view() for view in views] for key, views in self.runtime.views.items()}
+        return {
+            "t_ns": self.core.now_ns,
+            "levels": self.levels(),
+            "statistics": self.core.statistics(),
+            **views,
+        }
+
+    def tallied(self) -> Counter[str]:
+        return self.runtime.tallied()
+
+    def finish(self) -> None:
+        """End the run in good order: monitors unload, and open attempts are explained."""
+        while self.runtime.on_finish:
+            self.runtime.on_finish.pop(0)()
+            self.core.settle()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
