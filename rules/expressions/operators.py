@@ -1,0 +1,89 @@
+"""The code for each operator, given operands that are of the right types."""
+
+import ast
+from collections.abc import Callable
+
+from keyrig.rules.expressions import numbers
+from keyrig.rules.expressions.typed import Typed
+from keyrig.rules.expressions.unit import Unit, call, compare, constant
+from keyrig.rules.types import BOOLEAN, INTEGER, Type
+
+COMPARISONS: dict[str, Callable[[], ast.cmpop]] = {
+    "=": ast.Eq,
+    "!=": ast.NotEq,
+    "<": ast.Lt,
+    "<=": ast.LtE,
+    ">": ast.Gt,
+    ">=": ast.GtE,
+}
+_NATIVE: dict[str, Callable[[], ast.operator]] = {"+": ast.Add, "-": ast.Sub, "*": ast.Mult, "/": ast.Div}
+_INTEGER_HELPERS = {
+    "/": numbers.divide_integers,
+    "%": numbers.integer_remainder,
+    "<<": numbers.shift_left,
+    ">>": numbers.shift_right,
+}
+# A longer string is handed to a function, which checks it against the limit.
+_SHORT_TEXT = 256
+
+
+def unless_null(unit: Unit, type: Type, make: Callable[..., ast.expr], *operands: Typed) -> Typed:
+    """`make(*operands)`, or null if any of them is."""
+    tests, codes = [], []
+    for operand in operands:
+        first, again = unit.keep(operand.code) if operand.nullable else (None, operand.code)
+        codes.append(again)
+        if first:
+            tests.append(is_(first, None))
+    if not tests:
+        return Typed(make(*codes), type)
+    any_null = ast.BoolOp(ast.Or(), tests) if len(tests) > 1 else tests[0]
+    return Typed(ast.IfExp(any_null, constant(None), make(*codes)), type, nullable=True)
+
+
+def is_(code: ast.expr, value: bool | None) -> ast.expr:
+    if isinstance(code, ast.Constant):  # Python warns of `1 is None`
+        return constant(code.value is value)
+    return compare(code, ast.Is(), constant(value))
+
+
+def logical(unit: Unit, op: str, left: Typed, right: Typed) -> Typed:
+    """`and` or `or`. The right side is worked out only if the left does not settle it."""
+    if not (left.nullable or right.nullable):
+        return Typed(ast.BoolOp(ast.And() if op == "and" else ast.Or(), [left.code, right.code]), BOOLEAN)
+    decisive = op == "or"
+    (first_left, again_left), (first_right, again_right) = unit.keep(left.code), unit.keep(right.code)
+    settled = ast.BoolOp(ast.Or(), [is_(first_left, decisive), is_(first_right, decisive)])
+    otherwise = ast.IfExp(is_(again_left, None), constant(None), again_right)
+    return Typed(ast.IfExp(settled, constant(decisive), otherwise), BOOLEAN, nullable=True)
+
+
+def arithmetic(unit: Unit, op: str, type: Type, left: ast.expr, right: ast.expr) -> ast.expr:
+    divisor = right.value if isinstance(right, ast.Constant) else None
+    if type != INTEGER:
+        if op == "%":
+            return call(unit.bind(numbers.float_remainder), left, right)
+        if op == "/" and not divisor:
+            return call(unit.bind(numbers.divide_floats), left, right)
+        return ast.BinOp(left, _NATIVE[op](), right)
+    if op not in _INTEGER_HELPERS:
+        return wrapped(unit, ast.BinOp(left, _NATIVE[op](), right))
+    helper = unit.bind(_INTEGER_HELPERS[op])
+    if op in "/%" and isinstance(divisor, int) and divisor > 0:
+        # Python's own operators give the same answer unless a side is negative.
+        first, again = unit.keep(left)
+        native = ast.BinOp(again, ast.FloorDiv() if op == "/" else ast.Mod(), right)
+        return ast.IfExp(compare(first, ast.GtE(), constant(0)), native, call(helper, again, right))
+    return call(helper, left, right)
+
+
+def wrapped(unit: Unit, code: ast.expr) -> ast.expr:
+    first, again = unit.keep(code)
+    fits = ast.Compare(constant(numbers.MIN_INTEGER), [ast.LtE()] * 2, [first, constant(numbers.MAX_INTEGER)])
+    return ast.IfExp(fits, again, call(unit.bind(numbers.wrap), again))
+
+
+def joined(unit: Unit, long_text: ast.expr, *parts: ast.expr) -> ast.expr:
+    first, again = unit.keep(ast.JoinedStr([ast.FormattedValue(part, -1, None) for part in parts]))
+    short = compare(call(unit.bind(len), first), ast.LtE(), constant(_SHORT_TEXT))
+    return ast.IfExp(short, again, call(long_text, again))

@@ -1,0 +1,98 @@
+"""Values as text."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from keyrig.rules.expressions.failures import RuleError
+from keyrig.rules.expressions.typed import SQL, Dialect
+from keyrig.rules.types import BOOLEAN, FLOAT, STRING, DictionaryType, EventType, SequenceType, Type
+
+MAX_TEXT = 1_000_000  # characters in one string
+
+Formatter = Callable[[Any], str]
+
+_NOT_FINITE = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}
+_ESCAPES = str.maketrans({'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"})
+
+
+def format_float(number: float) -> str:
+    """The shortest text that reads back the same, as monitors print it: 100 and .03."""
+    text = repr(number)
+    if text[-2:] == ".0":
+        return text[:-2]
+    if -1.0 < number < 1.0:
+        return text.replace("0.", ".", 1)
+    return text if text[-1] <= "9" else _NOT_FINITE[text]
+
+
+def quote(text: str) -> str:
+    if '"' in text or "\\" in text or not text.isprintable():
+        text = text.translate(_ESCAPES)
+    return f'"{text}"'
+
+
+def limit_text(text: str) -> str:
+    check_length(len(text))
+    return text
+
+
+def check_length(length: int) -> None:
+    if length > MAX_TEXT:
+        raise RuleError(f"a string grew past the limit of {MAX_TEXT:,} characters")
+
+
+def formatter(type: Type, dialect: Dialect = SQL, quoted: bool = False) -> Formatter:
+    """The function that prints values of a type. Strings inside events and containers are always quoted."""
+    return _Formatters(dialect).of(type, quoted)
+
+
+class _Formatters:
+    def __init__(self, dialect: Dialect) -> None:
+        self._strict = dialect.strict
+        self._events: dict[EventType, Formatter] = {}  # an event may hold a sequence of its own type
+
+    def of(self, type: Type, quoted: bool = True) -> Formatter:
+        show = self._never_null(type, quoted)
+        return show if self._strict else lambda value: "null" if value is None else show(value)
+
+    def _never_null(self, type: Type, quoted: bool) -> Formatter:
+        if isinstance(type, EventType):
+            return self._events.get(type) or self._event(type)
+        if isinstance(type, SequenceType):
+            item = self.of(type.item)
+            return lambda items: f"[{_join(map(item, items))}]"
+        if isinstance(type, DictionaryType):
+            key, value = self.of(type.key), self.of(type.value)
+            return lambda pairs: "{" + _join(f"{key(k)}:{value(pairs[k])}" for k in sorted(pairs)) + "}"
+        if type == FLOAT:
+            return format_float if self._strict else _format_with_leading_zero
+        if type == BOOLEAN:
+            return ("false", "true").__getitem__
+        return quote if type == STRING and quoted else str
+
+    def _event(self, type: EventType) -> Formatter:
+        opening = f"{type.name}("
+        fields: list[Formatter] = []
+
+        def show(values: list[Any]) -> str:
+            return f"{opening}{_join(field(value) for field, value in zip(fields, values, strict=True))})"
+
+        self._events[type] = show
+        fields.extend(self.of(field.type) for field in type.fields)
+        return show
+
+
+def _format_with_leading_zero(number: float) -> str:
+    text = repr(number).removesuffix(".0")
+    return _NOT_FINITE.get(text, text)
+
+
+def _join(parts: Iterable[str]) -> str:
+    """Stops at the limit: a small value that holds one container many times can have a vast text."""
+    kept, length = [], 0
+    for part in parts:
+        length += len(part) + 1
+        if length > MAX_TEXT:
+            check_length(length)
+        kept.append(part)
+    return ",".join(kept)

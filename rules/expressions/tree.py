@@ -1,0 +1,59 @@
+"""The syntax tree of an expression. A language may add nodes of its own, which its scope then resolves."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from keyrig.rules.errors import Place
+
+
+class Node(Struct, frozen=True):
+    place: Place
+
+
+class Literal(Node, frozen=True):
+    value: Any  # bool, int, float, str, datetime, or None for null
+
+
+class Name(Node, frozen=True):
+    name: str
+
+
+class Member(Node, frozen=True):
+    target: Node
+    name: str
+
+
+class Index(Node, frozen=True):
+    target: Node
+    index: Node
+
+
+class Call(Node, frozen=True):
+    callee: Node
+    arguments: tuple[Node, ...]
+
+
+class Unary(Node, frozen=True):
+    op: str  # - + not
+    operand: Node
+
+
+class Binary(Node, frozen=True):
+    op: str  # or xor and = != < <= > >= + - * / % << >>
+    left: Node
+    right: Node
+
+
+class IsNull(Node, frozen=True):
+    operand: Node
+    negated: bool = False
+
+
+def dotted(node: Node) -> str | None:
+    """The text of `a.b.c`, or None if the node is anything but names and dots."""
+    names = []
+    while isinstance(node, Member):
+        names.append(node.name)
+        node = node.target
+    return ".".join([node.name, *reversed(names)]) if isinstance(node, Name) else None
