@@ -1,4 +1,4 @@
-"""The file operations that orders, recordings and the console share."""
+"""The file operations that orders and recordings share."""
 
 import os
 from collections.abc import Iterator
@@ -32,12 +32,20 @@ def make_folder(path: Path) -> None:
     if path.is_dir():
         return
     make_folder(path.parent)
-    with suppress(FileExistsError):  # another writer was first, or a file is in the way and fails below
+    try:
         os.mkdir(path)
-    with opened(path, os.O_RDONLY | os.O_DIRECTORY) as folder:
-        let_all_read(folder, 0o755)
-    with opened(path.parent, os.O_RDONLY | os.O_DIRECTORY) as parent:
-        os.fsync(parent)
+    except FileExistsError:  # another writer was first, or a file is in the way
+        with opened(path, os.O_RDONLY | os.O_DIRECTORY):
+            return
+    try:
+        with opened(path, os.O_RDONLY | os.O_DIRECTORY) as folder:
+            let_all_read(folder, 0o755)
+        with opened(path.parent, os.O_RDONLY | os.O_DIRECTORY) as parent:
+            os.fsync(parent)
+    except OSError:
+        with suppress(OSError):  # or the next try would take it for finished
+            os.rmdir(path)
+        raise
 
 
 def cause(error: BaseException) -> str:
