@@ -1,0 +1,100 @@
+"""`keyrig replay`: runs rules over a timeline, a recording or an .evt file, in virtual time."""
+
+import argparse
+import io
+import sys
+
+from keyrig import config
+from keyrig.output import encode_jsonl, encode_text
+from keyrig.replay_report import OrderFiles, Report
+from keyrig.rules.errors import InputError
+from keyrig.rules.program import Program, load
+from keyrig.rules.reading.header import Header
+from keyrig.rules.reading.replay import Replay
+from keyrig.rules.runner import Runner
+from keyrig.rules.runtime import HostError
+
+_ENCODERS = {"text": encode_text, "jsonl": encode_jsonl}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "events", metavar="EVENTS", help="a timeline, a recording, an .evt file, or - for standard input"
+    )
+    parser.add_argument(
+        "rules",
+        metavar="RULES",
+        nargs="*",
+        default=[],
+        help="rule files (default: the recording's, or as for `run`)",
+    )
+    parser.add_argument(
+        "--format", choices=_ENCODERS, default="text", help="how to print records (default: text)"
+    )
+    parser.add_argument("--count", action="store_true", help="print only the number of records of each kind")
+    parser.add_argument("--explain", action="store_true", help="say why each attempt that did not fire ended")
+    parser.add_argument(
+        "--until",
+        metavar="SECONDS",
+        type=_seconds,
+        help="end at this time (default: 5 s after the last event)",
+    )
+    parser.add_argument("--orders", metavar="DIR", help="write order files into this folder")
+    parser.add_argument("--config", metavar="FILE", help="take the inputs, LEDs and feeds from this config")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    report = Report(None if arguments.count else _ENCODERS[arguments.format])
+    with _open(arguments.events) as file:
+        name = "<stdin>" if arguments.events == "-" else arguments.events
+        replay = Replay(file, name, evt=name.lower().endswith(".evt"))
+        program = _program(arguments, replay.header)
+        try:
+            _judge(replay, program, report, arguments)
+        except HostError as error:
+            raise error.__cause__ or error from None
+        finally:
+            report.flush()
+            for note in replay.notes:
+                report.tell(note)
+    return 1 if report.failed else 0
+
+
+def _judge(replay: Replay, program: Program, report: Report, arguments: argparse.Namespace) -> None:
+    orders = OrderFiles(arguments.orders, report.take) if arguments.orders else None
+    with Runner(
+        program,
+        orders.take if orders else report.take,
+        explain=arguments.explain,
+        counting=arguments.count and not orders,
+        start_ns=replay.start_ns,
+    ) as runner:
+        if orders:
+            orders.attach(runner.runtime)
+        replay.run(runner, arguments.until, report.flush)
+        if arguments.count:
+            report.print_counts(runner.tallied(), arguments.explain)
+
+
+def _open(path: str) -> io.FileIO:
+    try:
+        return io.FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else io.FileIO(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _program(arguments: argparse.Namespace, header: Header | None) -> Program:
+    """What is named on the command line comes first, then what was recorded, then the config found here."""
+    if header and not arguments.config:
+        return load(arguments.rules or header.rules, header.setup)
+    settings = config.load(config.find(arguments.config))
+    return load(arguments.rules or settings.rules or (header.rules if header else ()), settings.setup)
+
+
+def _seconds(text: str) -> int:
+    from keyrig.rules.reading.literals import read_seconds
+
+    try:
+        return read_seconds(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None

@@ -1,0 +1,91 @@
+"""Where the records of a replay go: to standard output or a count, and to order files."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from keyrig.errors import RigError
+from keyrig.output import RESULTS, format_text
+from keyrig.rules.records import Failure, Led, Miss, Order, Record, kind_of
+from keyrig.rules.runtime import HostError, Runtime
+
+_BATCH_RECORDS = 1024
+
+
+class Report:
+    """Gathers records and writes them a batch at a time. With no `encode`, it only counts them."""
+
+    def __init__(self, encode: Callable[[Sequence[Record]], bytes] | None) -> None:
+        self.failed = False
+        self._encode = encode
+        self._waiting: list[Record] = []
+        self._counts: Counter[type[Record]] = Counter()
+
+    def take(self, record: Record) -> None:
+        """The runner's sink."""
+        kind = type(record)
+        if kind is Led:
+            return
+        if kind is Failure:
+            self.failed = True
+            as_host(self.tell, format_text(record))
+            return
+        self._waiting.append(record)
+        if len(self._waiting) >= _BATCH_RECORDS:
+            as_host(self.flush)
+
+    def tell(self, diagnostic: str) -> None:
+        self.flush()
+        print(f"keyrig: {diagnostic}", file=sys.stderr)
+
+    def flush(self) -> None:
+        records, self._waiting = self._waiting, []
+        if self._encode is None:
+            self._counts.update(map(type, records))
+        elif records:
+            sys.stdout.buffer.write(self._encode(records))
+            sys.stdout.buffer.flush()
+
+    def print_counts(self, tallied: Counter[str], with_misses: bool) -> None:
+        self.flush()
+        kinds = [kind for kind in RESULTS if with_misses or kind is not Miss]
+        counts = {kind_of(kind): self._counts[kind] + tallied[kind_of(kind)] for kind in kinds}
+        print(msgspec.json.format(msgspec.json.encode(counts), indent=0).decode())
+
+
+class OrderFiles:
+    """Writes each order before passing it on, so that none is reported that is not on disk."""
+
+    def __init__(self, folder: str, then: Callable[[Record], object]) -> None:
+        from keyrig.orders import OrderFolder
+
+        self._folder = OrderFolder(folder)
+        self._folder.prepare()
+        self._then = then
+        self._runtime: Runtime | None = None
+        self._early: list[Record] = []
+
+    def attach(self, runtime: Runtime) -> None:
+        """Rules can order while they start, before there is a runtime to ask for the wall time."""
+        self._runtime = runtime
+        for record in self._early:
+            self.take(record)
+
+    def take(self, record: Record) -> None:
+        if self._runtime is None:
+            self._early.append(record)
+            return
+        if isinstance(record, Order):
+            unix_ns = self._runtime.unix_ns() - self._runtime.core.now_ns + record.t_ns
+            as_host(self._folder.write, record, unix_ns, self._runtime.utc_offset_s)
+        self._then(record)
+
+
+def as_host(function: Callable[..., object], *arguments: object) -> None:
+    """Keeps a closed pipe or a full disk from being blamed on the rule whose record met it."""
+    try:
+        function(*arguments)
+    except (OSError, RigError) as error:
+        raise HostError from error

@@ -1,0 +1,1 @@
+"""Reads timelines, recordings and .evt files into batches for the core. The lines are parsed in C."""

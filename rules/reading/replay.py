@@ -1,0 +1,141 @@
+"""Runs rules over an event file in virtual time."""
+
+import io
+import os
+import stat
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from keyrig.rules import _core, _lines
+from keyrig.rules.catalog import Setup
+from keyrig.rules.durations import SECOND_NS, seconds_to_ns
+from keyrig.rules.errors import Source
+from keyrig.rules.program import load
+from keyrig.rules.reading import evt as evt_format
+from keyrig.rules.reading.header import Header, read_header
+from keyrig.rules.reading.lines import BYTE_ORDER_MARK, NEWLINE, LineReader
+from keyrig.rules.reading.timeline import TimelineReader
+from keyrig.rules.records import Record
+from keyrig.rules.runner import Runner
+
+RUN_ON_NS = 5 * SECOND_NS
+# Below this, starting a thread costs more than it saves.
+PARSE_AHEAD_FROM_BYTES = 1 << 20
+_READ_BYTES = 1 << 16
+
+File = io.FileIO | io.BytesIO
+
+
+class Replay:
+    """Reads enough of `file` to know how the rules must start: `header` and `start_ns`.
+
+    A recording that is cut into parts is followed through the folder of `name`.
+    """
+
+    def __init__(self, file: File, name: str, evt: bool = False) -> None:
+        self.name = name
+        self.notes: list[str] = []  # what was passed over, for the user to know
+        self.header: Header | None = None
+        self._file, self._evt = file, evt
+        self._head = bytearray()
+        if evt:
+            self.start_ns = evt_format.start_of(self._first_line(evt_format.is_idle))
+        else:
+            self.header = read_header(self._first_line(lambda line: not line.strip()), name)
+            self.start_ns = self.header.start_ns if self.header else 0
+
+    def run(
+        self, runner: Runner, until_ns: int | None = None, before_waiting: Callable[[], object] = lambda: None
+    ) -> None:
+        """Judge every line, let the time after them pass, and finish the run.
+
+        An `until_ns` before the start counts from the start. `before_waiting` is called before
+        each read, which on a pipe can take any time.
+        """
+        if until_ns is not None and until_ns < self.start_ns:
+            until_ns += self.start_ns
+        part, start_ns = self, self.start_ns
+        try:
+            while True:
+                reader = (evt_format.EvtReader if self._evt else TimelineReader)(
+                    runner.program.catalog, runner.feed, part.name, start_ns=start_ns, until_ns=until_ns
+                )
+                try:
+                    part._feed(reader, before_waiting)
+                finally:
+                    self.notes += reader.notes
+                if reader.ended or reader.stopped or not (following := part._next_part()):
+                    break
+                part, start_ns = following, reader.last_ns
+        finally:
+            if part is not self:
+                part._file.close()
+        if reader.stopped and not reader.ended:
+            until_ns = reader.last_ns
+        runner.advance(min(reader.last_ns + RUN_ON_NS if until_ns is None else until_ns, _core.MAX_TIME_NS))
+        runner.finish()
+
+    def _first_line(self, is_idle: Callable[[bytes], bool]) -> bytes:
+        start = searched = 0
+        while True:
+            if newline := NEWLINE.search(self._head, searched):
+                line = bytes(self._head[start : newline.start()]).removeprefix(BYTE_ORDER_MARK)
+                if not is_idle(line):
+                    return line
+                start = searched = newline.end()
+                continue
+            searched = len(self._head)
+            if searched > _lines.MAX_LINE_BYTES:
+                return b""
+            if not (data := self._file.read(_READ_BYTES)):
+                return bytes(self._head[start:]).removeprefix(BYTE_ORDER_MARK)
+            self._head += data
+
+    def _feed(self, reader: LineReader, before_waiting: Callable[[], object]) -> None:
+        is_big = isinstance(self._file, io.FileIO) and _is_big_file(self._file.fileno())
+        data, self._head = bytes(self._head), bytearray()
+        while data:
+            reader.feed(data)
+            if reader.ended or (is_big and reader.feed_file(self._file.fileno())):
+                break
+            before_waiting()
+            data = self._file.read(_READ_BYTES)
+        reader.close()
+
+    def _next_part(self) -> "Replay | None":
+        if not self.header or not self.header.next or not os.path.isfile(self.name):
+            return None
+        path = os.path.join(os.path.dirname(self.name), self.header.next)
+        if not os.path.isfile(path):
+            return None
+        self._file.close()
+        following = Replay(io.FileIO(path), path)
+        if following.header and following.header.part > self.header.part:
+            return following
+        following._file.close()
+        return None
+
+
+def _is_big_file(descriptor: int) -> bool:
+    status = os.fstat(descriptor)
+    return stat.S_ISREG(status.st_mode) and status.st_size >= PARSE_AHEAD_FROM_BYTES
+
+
+def replay_text(
+    text: str | bytes,
+    *rules: str | Path | Source,
+    setup: Setup | None = None,
+    evt: bool = False,
+    explain: bool = False,
+    until: float | None = None,
+    streams: Iterable[type] = (),
+    actions: Mapping[str, Callable[..., object]] | None = None,
+) -> list[Record]:
+    """Every record that the rules put out over a timeline, or over .evt text. `until` is in seconds."""
+    replay = Replay(io.BytesIO(text.encode() if isinstance(text, str) else text), "events", evt)
+    header = replay.header or Header(Setup())
+    program = load(rules or header.rules, setup or header.setup, streams=streams, actions=actions)
+    records: list[Record] = []
+    with Runner(program, records.append, explain=explain, start_ns=replay.start_ns) as runner:
+        replay.run(runner, None if until is None else seconds_to_ns(until))
+    return records
