@@ -14,6 +14,7 @@ class Runner:
     """Starts the rules at once, and hands each record to `sink`. For one thread only.
 
     With `counting`, rules may leave out records that `tallied` then accounts for.
+    With `near_misses`, flows explain their misses as with `explain`, and the other languages stay quiet.
     """
 
     def __init__(
@@ -22,11 +23,19 @@ class Runner:
         sink: Callable[[Record], object],
         *,
         explain: bool = False,
+        near_misses: bool = False,
         counting: bool = False,
         start_ns: int = 0,
     ) -> None:
         self.program = program
-        self.runtime = Runtime(program.catalog, sink, explain=explain, counting=counting, start_ns=start_ns)
+        self.runtime = Runtime(
+            program.catalog,
+            sink,
+            explain=explain,
+            near_misses=near_misses,
+            counting=counting,
+            start_ns=start_ns,
+        )
         self.core = self.runtime.core
         # The core holds callbacks that refer back to it, out of the garbage collector's sight.
         self.close = weakref.finalize(self, self.core.close)

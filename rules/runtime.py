@@ -34,9 +34,11 @@ class Runtime:
         explain: bool,
         counting: bool,
         start_ns: int,
+        near_misses: bool = False,
     ) -> None:
         self.catalog = catalog
         self.explain = explain
+        self.near_misses = near_misses or explain  # flows explain themselves, even if nothing else does
         # Nobody reads the records, so a rule may count what it would put out instead of making it.
         self.counting = counting
         self.emit = sink
