@@ -10,6 +10,7 @@ bool kr_names_init(kr_names *names, size_t count)
         size *= 2;
     names->slots = calloc(size, sizeof *names->slots);
     names->mask = (uint32_t)(size - 1);
+    names->shift = 64 - (uint32_t)__builtin_popcount(names->mask);
     return names->slots;
 }
 
@@ -21,7 +22,6 @@ bool kr_names_add(kr_names *names, kr_span text, bool any_case, const kr_shape *
         return false;
     memcpy(name->text, text.start, length);
     kr_span padded = {name->text, name->text + length};
-    name->head = kr_name_head(padded);
     name->length = length;
     name->any_case = any_case;
     name->shape = *shape;

@@ -1,4 +1,4 @@
-/* Looks at text eight bytes at a time. Whoever owns the text keeps KR_PADDING readable bytes behind it. */
+/* Looks at text a word at a time. Whoever owns the text keeps KR_PADDING readable bytes behind it. */
 #ifndef KR_WORDS_H
 #define KR_WORDS_H
 
@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #define KR_PADDING 16
 #define KR_EACH(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
@@ -36,6 +39,16 @@ KR_INLINE uint64_t kr_word(const char *at)
 /* The first byte that is `one`, `other`, a newline, a tab or below, or not ASCII. There must be one. */
 KR_INLINE const char *kr_plain_end(const char *at, char one, char other)
 {
+#ifdef __SSE2__
+    for (;; at += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)at);
+        __m128i named = _mm_cmpeq_epi8(bytes, _mm_set1_epi8(one)) | _mm_cmpeq_epi8(bytes, _mm_set1_epi8(other));
+        /* Compared as signed, what is not ASCII is low too. */
+        int marks = _mm_movemask_epi8(named | _mm_cmplt_epi8(bytes, _mm_set1_epi8('\r' + 1)));
+        if (kr_likely(marks))
+            return at + (unsigned)__builtin_ctz((unsigned)marks);
+    }
+#else
     for (;; at += 8) {
         uint64_t word = kr_word(at);
         /* A borrow can mark bytes wrongly, but only after one that is marked rightly. */
@@ -44,6 +57,7 @@ KR_INLINE const char *kr_plain_end(const char *at, char one, char other)
         if ((marks &= KR_EACH(0x80)))
             return at + __builtin_ctzll(marks) / 8;
     }
+#endif
 }
 
 KR_INLINE const char *kr_line_end(const char *at)
