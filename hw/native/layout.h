@@ -1,0 +1,36 @@
+/* The event that a feed makes, and which of a line's readings goes into each of its fields. */
+#ifndef KR_LAYOUT_H
+#define KR_LAYOUT_H
+
+#include "reading.h"
+#include "record.h"
+
+typedef struct {
+    kr_span label;    /* matches a reading's, whatever the case, spaces and punctuation */
+    kr_span constant; /* if it has a start, this is the value, and nothing is read */
+    size_t position;  /* if not 0, the field also takes this one of the readings that have no label */
+    kr_field_type type;
+    bool is_hex;
+    bool takes_line; /* the whole line, unless a reading has its label */
+} kr_field;
+
+/* Borrows its spans. */
+typedef struct {
+    kr_span event; /* with its channel, as in a timeline */
+    kr_field fields[KR_MAX_FIELDS];
+    size_t count;
+} kr_layout;
+
+typedef enum {
+    KR_FITS,
+    KR_OTHER_LABELS, /* the line is about something else */
+    KR_WRONG_COUNT,  /* values without labels, and not one for each field: any of them might be shifted */
+    KR_WRONG_TYPE,
+} kr_fit;
+
+/* Writes the event and its cells. Unless it fits, the caller must take back what was written.
+ * For KR_WRONG_TYPE, `culprit` is the field. */
+kr_fit kr_write_event(kr_writer *writer, const kr_layout *layout, kr_span line, const kr_readings *readings,
+                      const kr_field **culprit);
+
+#endif

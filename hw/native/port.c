@@ -1,0 +1,97 @@
+#define _POSIX_C_SOURCE 200809L
+#include "port.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NOTICE_RESERVE_BYTES 16384
+
+bool kr_port_init(kr_port *port)
+{
+    *port = (kr_port){.fd = -1, .quiet_at_ns = KR_NEVER};
+    return kr_ring_init(&port->ring, KR_PORT_RING_BYTES, NOTICE_RESERVE_BYTES) && kr_bell_open(&port->hung_up);
+}
+
+void kr_port_free(kr_port *port)
+{
+    kr_ring_free(&port->ring);
+    kr_bell_close(&port->hung_up);
+}
+
+static kr_message message(uint8_t kind, const char *text, size_t length)
+{
+    return (kr_message){.stamp_ns = KR_STAMP_NOW, .kind = kind, .text = text, .length = (uint16_t)length};
+}
+
+void kr_port_attach(kr_port *port, int fd)
+{
+    port->start_missed = true;
+    port->quiet_at_ns = kr_now_ns() + KR_QUIET_NS;
+    kr_bell_clear(&port->hung_up);
+    kr_ring_push_notice(&port->ring, message(KR_PORT_UP, NULL, 0));
+    atomic_store(&port->fd, fd);
+}
+
+void kr_port_report_down(kr_port *port, const char *reason, size_t length)
+{
+    size_t kept = length < KR_MAX_REASON_BYTES ? length : KR_MAX_REASON_BYTES;
+    kr_ring_push_notice(&port->ring, message(KR_PORT_DOWN, reason, kept));
+}
+
+int kr_port_waits_for(kr_port *port, int64_t *deadline_ns)
+{
+    int fd = atomic_load(&port->fd);
+    if (fd >= 0)
+        *deadline_ns = kr_earlier(*deadline_ns, port->quiet_at_ns);
+    return fd;
+}
+
+void kr_port_was_quiet(kr_port *port, int64_t until_ns)
+{
+    if (until_ns < port->quiet_at_ns)
+        return;
+    port->start_missed = false;
+    port->quiet_at_ns = KR_NEVER;
+}
+
+static void end_line(kr_port *port, uint8_t kind)
+{
+    if (port->length && !port->too_long)
+        kr_ring_push(&port->ring, message(kind, port->line, port->length));
+    port->length = 0;
+    port->start_missed = port->too_long = false;
+}
+
+void kr_port_frame(kr_port *port, const char *bytes, size_t count)
+{
+    port->quiet_at_ns = KR_NEVER;
+    for (const char *end = bytes + count; bytes < end; bytes++) {
+        if (*bytes == '\n' || *bytes == '\r') {
+            end_line(port, port->start_missed ? KR_LINE_WITHOUT_START : KR_LINE);
+        } else if (port->length < KR_MAX_LINE_BYTES) {
+            port->line[port->length++] = *bytes;
+        } else if (!port->too_long) {
+            /* Said now, since the end may never come. */
+            kr_ring_push(&port->ring, message(KR_LINE_TOO_LONG, port->line, port->length));
+            port->too_long = true;
+        }
+    }
+    atomic_store(&port->unfinished, port->length > 0);
+}
+
+void kr_port_read(kr_port *port)
+{
+    static const char gone[] = "the port was unplugged, or another program is reading it";
+    char bytes[4096];
+    ssize_t count = read(atomic_load(&port->fd), bytes, sizeof bytes);
+    if (count > 0) {
+        kr_port_frame(port, bytes, (size_t)count);
+    } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
+        end_line(port, KR_LINE_WITHOUT_END);
+        atomic_store(&port->unfinished, 0);
+        kr_port_report_down(port, gone, strlen(gone));
+        atomic_store(&port->fd, -1);
+        kr_bell_ring(&port->hung_up);
+    }
+}

@@ -1,0 +1,48 @@
+/* Cuts the bytes of one serial port into lines, and pushes them into a ring of the port's own: so a flood
+ * crowds out nothing but itself. How the bytes were chunked changes nothing. */
+#ifndef KR_PORT_H
+#define KR_PORT_H
+
+#include "bell.h"
+#include "clock.h"
+#include "ring.h"
+
+#define KR_MAX_LINE_BYTES 1024
+#define KR_MAX_REASON_BYTES 512
+#define KR_PORT_RING_BYTES (UINT32_C(1) << 20)
+/* Bytes that come sooner than this after opening may be the tail of a line: `23` of `1023`. */
+#define KR_QUIET_NS (50 * KR_MILLISECOND_NS)
+
+/* Kinds of message in a port's ring. The last two are notices. */
+enum { KR_LINE, KR_LINE_WITHOUT_START, KR_LINE_WITHOUT_END, KR_LINE_TOO_LONG, KR_PORT_UP, KR_PORT_DOWN };
+
+typedef struct {
+    kr_ring ring;
+    kr_bell hung_up;
+    atomic_int fd;          /* -1 when there is none. While there is, the rest belongs to the reader thread. */
+    atomic_uint unfinished; /* whether bytes wait for the end of their line; any thread may look */
+    int64_t quiet_at_ns;    /* KR_NEVER once it is settled whether the first line is whole */
+    bool start_missed, too_long;
+    size_t length;
+    char line[KR_MAX_LINE_BYTES];
+} kr_port;
+
+/* False, with errno, on failure. Free it either way. */
+bool kr_port_init(kr_port *port);
+void kr_port_free(kr_port *port);
+
+/* Only while there is no descriptor. The caller owns `fd`, and keeps it open until `hung_up` rings. */
+void kr_port_attach(kr_port *port, int fd);
+void kr_port_report_down(kr_port *port, const char *reason, size_t length);
+
+/* The reader thread. */
+
+/* The descriptor to wait on, or -1, and the time at which to call kr_port_was_quiet. */
+int kr_port_waits_for(kr_port *port, int64_t *deadline_ns);
+/* Nothing had arrived by this time. */
+void kr_port_was_quiet(kr_port *port, int64_t until_ns);
+/* Reads once from a descriptor that is ready. If the port has gone, says so and lets the descriptor go. */
+void kr_port_read(kr_port *port);
+void kr_port_frame(kr_port *port, const char *bytes, size_t count);
+
+#endif
