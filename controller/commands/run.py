@@ -1,0 +1,95 @@
+"""`keyrig run`: the live rig, on real or mock pins, at a terminal or as a service."""
+
+import os
+import signal
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+
+from keyrig import config, places
+from keyrig.console import Console
+from keyrig.live import Live
+from keyrig.notify import Notifier
+from keyrig.rules import program
+from keyrig.wiring import describe
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("rules", nargs="*", metavar="RULES", help="rule files (default: the config's, or the two-key rule)")
+    add("--config", metavar="FILE", help=f"wiring and folders (default: ./{places.CONFIG_NAME} if it exists)")
+    add("--mock", action="store_true", help="use mock pins, pressed from the keyboard or standard input")
+    add("--orders", metavar="DIR", help="where order files go (default: ./orders)")
+    add("--recordings", metavar="DIR", help="where recordings go (default: ~/.local/state/keyrig/recordings)")
+    add("--status-socket", metavar="PATH", help="where `keyrig status` finds this rig")
+    add("--explain", action="store_true", help="explain every attempt that does not fire, in all rules")
+    add("--format", choices=("text", "jsonl"), default="text", help="how results are printed")
+
+
+def run(arguments: Namespace) -> int:
+    settings = config.load(config.find(arguments.config)).overridden(
+        orders=arguments.orders, recordings=arguments.recordings, status_socket=arguments.status_socket
+    )
+    rules = program.load(arguments.rules or settings.rules, settings.setup)
+    with ExitStack() as held:
+        console = held.enter_context(Console(jsonl=arguments.format == "jsonl", show_leds=arguments.mock))
+        keys = None
+        if arguments.mock:
+            from keyrig.mock_keys import MockKeys  # gpiozero would cost the service memory
+
+            keys = MockKeys(settings)
+        live = Live(
+            settings,
+            rules,
+            pin_factory=keys.factory if keys else None,
+            observers=[console],
+            explain=arguments.explain,
+            notifier=Notifier(os.environ),
+            status_socket=settings.status_socket,
+            spare_counters=places.state_folder(settings.path) / "order-numbers",
+        )
+        load_again = partial(_load_again, arguments.rules, settings, console.notice)
+        held.enter_context(_signals(live.stop, partial(live.reload, load_again)))
+        held.enter_context(live)
+        console.say("\n".join([*describe(settings, rules, arguments.mock), "Watching. Ctrl-C stops."]))
+        if keys:
+            from keyrig.keyboard import Keyboard
+
+            keyboard = Keyboard(keys, settings.inputs, console.say, live.stop)
+            held.enter_context(keyboard.listening())
+            console.say(keyboard.help())
+        live.run()
+        if live.recorder.path:
+            console.say(f"Stopped. Recording: {live.recorder.path}")
+    return 0
+
+
+def _load_again(named: list[str], running: config.Config, notice: Callable[[str], object]) -> program.Program:
+    saved = config.load(running.path)
+    if saved.wiring() != running.wiring():
+        notice(f"{running.path}: only the rules are reloaded. Restart the rig to apply the new wiring")
+    files: list[str] | list[Path] = named or saved.rules
+    return program.load(files, running.setup)
+
+
+@contextmanager
+def _signals(stop: Callable[[], object], reload: Callable[[], object]) -> Iterator[None]:
+    terminals = [descriptor for descriptor in range(3) if os.isatty(descriptor)]
+
+    def handle(number: int, _frame: object) -> None:
+        # SIGHUP also means that the terminal has closed, and a rig left behind would keep the pins.
+        if number == signal.SIGHUP and all(map(os.isatty, terminals)):
+            reload()
+        else:
+            stop()
+
+    before = {
+        number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

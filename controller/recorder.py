@@ -1,0 +1,172 @@
+"""Keeps the timeline of a run on disk, without ever making the loop wait for it.
+
+Lines go to the kernel at once, so a killed rig loses none. They are synced only after an order
+and at the end of a file, which leaves the kernel to gather writes and spares an SD card.
+"""
+
+import os
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from keyrig import disk, recording_files
+from keyrig.background import Background
+from keyrig.rules.program import Program
+from keyrig.rules.reading.header import Header, header_line
+
+MAX_BACKLOG_BYTES = 4 << 20
+PARTS_IN_LIMIT = 8
+
+
+class _Run(Struct):
+    program: Program
+    started: str
+    stem: str | None = None
+
+
+class _Part(Struct):
+    run: _Run
+    number: int
+    start_ns: int
+    size: int = 0
+    waiting: bytearray = field(default_factory=bytearray)
+    descriptor: int | None = None
+    ended: bool = False
+
+
+class Recorder:
+    def __init__(self, folder: Path, limit_bytes: int, background: Background) -> None:
+        self.folder = Path(os.path.abspath(folder))
+        self.path: Path | None = None  # the first file of the latest recording
+        self.trouble: str | None = None
+        self.lost_bytes = 0
+        self._limit_bytes = limit_bytes
+        self._background = background
+        self._lock = threading.Lock()  # never held during a system call
+        self._parts: deque[_Part] = deque()
+        self._scheduled = False
+        self._sync_wanted = False
+        self._has_gap = False
+
+    def begin(self, program: Program, start_ns: int, local_time_s: int) -> None:
+        """End the recording, if there is one, and start another."""
+        started = time.strftime("%Y%m%d-%H%M%S", time.gmtime(local_time_s))
+        self._has_gap = False
+        self._start(_Part(_Run(program, started), 1, start_ns))
+
+    def cut(self, start_ns: int) -> None:
+        """Go on in the next part of the same recording."""
+        self._start(_Part(self._parts[-1].run, self._parts[-1].number + 1, start_ns))
+
+    def wants_cut(self, quiet: bool) -> bool:
+        """A part that starts at a quiet moment can be replayed alone, so wait a little for one."""
+        full = self._limit_bytes // PARTS_IN_LIMIT
+        return not self._has_gap and self._parts[-1].size >= (full * 3 // 4 if quiet else full)
+
+    def wants_new_start(self) -> bool:
+        """After a gap, what follows must not pass for the same recording."""
+        return self._has_gap and not self._backlog()
+
+    def add(self, lines: bytes) -> None:
+        self._has_gap = self._has_gap or self._backlog() > MAX_BACKLOG_BYTES
+        if self._has_gap:
+            self.lost_bytes += len(lines)
+            return
+        with self._lock:
+            self._parts[-1].waiting += lines
+            self._parts[-1].size += len(lines)
+        if not self.trouble:
+            self._schedule()
+
+    def sync(self) -> None:
+        self._sync_wanted = True
+        self._schedule()
+
+    def retry(self) -> None:
+        if self.trouble:
+            self._schedule()
+
+    def close(self, timeout_s: float) -> None:
+        self._start(None)
+        if not self._background.close(timeout_s):
+            self.trouble = (
+                f"the recording is incomplete, because the disk under {self.folder} does not answer"
+            )
+        elif self._parts and (left_open := self._parts.popleft().descriptor) is not None:
+            os.close(left_open)
+
+    def _backlog(self) -> int:
+        with self._lock:
+            return sum(len(part.waiting) for part in self._parts)
+
+    def _start(self, part: _Part | None) -> None:
+        with self._lock:
+            if self._parts:
+                self._parts[-1].ended = True
+            if part:
+                self._parts.append(part)
+        self._schedule()
+
+    def _schedule(self) -> None:
+        if not self._scheduled:
+            self._scheduled = True
+            self._background.submit(self._drain)
+
+    # In the background.
+
+    def _drain(self) -> None:
+        self._scheduled = False
+        try:
+            while self._parts and self._write(self._parts[0]):
+                with self._lock:
+                    self._parts.popleft()
+        except OSError as error:
+            self.trouble = f"the run cannot be recorded in {self.folder}: {disk.cause(error)}"
+        else:
+            self.trouble = None
+
+    def _write(self, part: _Part) -> bool:
+        """Write what is waiting, and say whether the part is finished."""
+        # Read first: what was added before the part ended, or before a sync was asked for, is then covered.
+        ended, syncing = part.ended, self._sync_wanted
+        if part.descriptor is None:
+            part.descriptor = self._create(part)
+        while part.waiting:
+            with self._lock:
+                data = bytes(part.waiting)
+            count = os.write(part.descriptor, data)
+            with self._lock:
+                del part.waiting[:count]
+        if syncing and not ended:
+            self._sync_wanted = False
+        if syncing or ended:
+            os.fsync(part.descriptor)
+        if ended:
+            with suppress(OSError):  # the sync has already reported all that close could
+                os.close(part.descriptor)
+        return ended
+
+    def _create(self, part: _Part) -> int:
+        run = part.run
+        disk.make_folder(self.folder)
+        # A part may overshoot by its header and its last batch, so there is room for two.
+        recording_files.prune(self.folder, self._limit_bytes - 2 * (self._limit_bytes // PARTS_IN_LIMIT))
+        stem = run.stem or recording_files.new_stem(self.folder, run.started)
+        path = self.folder / recording_files.part_name(stem, part.number)
+        descriptor = recording_files.create(path)
+        if run.stem is None:
+            run.stem, self.path = stem, path
+        header = Header(
+            run.program.catalog.setup,
+            start_ns=part.start_ns,
+            rules=run.program.sources,
+            part=part.number,
+            next=recording_files.part_name(stem, part.number + 1),
+        )
+        with self._lock:
+            part.waiting[:0] = header_line(header)
+        return descriptor

@@ -1,0 +1,219 @@
+"""Replay equals live, and recordings keep within their limit."""
+
+import errno
+import os
+import random
+
+import pytest
+from msgspec.structs import replace
+
+from keyrig import config, recorder, recording_files
+from keyrig.clock import WallTime
+from keyrig.rules.errors import Source
+from keyrig.rules.program import SHIPPED_RULE, load
+from keyrig.rules.records import Order
+from tests.controller.virtual_rig import INPUTS, NOON_NS, Stuck, replayed
+
+HALF_SECOND_RULE = Source("quick.toml", SHIPPED_RULE.read_text().replace('"1s"', '"500ms"'))
+
+
+def limited(limit_bytes):
+    return replace(config.load(None), recordings_limit=limit_bytes)
+
+
+def fumble(rig, seed, moves, pauses=(0.0003, 0.004, 0.009999999, 0.01, 0.03, 0.1, 0.25)):
+    """Bounces, glitches, taps and holds, overlapping across the inputs."""
+    chance = random.Random(seed)
+    for _ in range(moves):
+        rig.set(chance.choice(INPUTS), chance.random() < 0.5)
+        rig.wait(chance.choice(pauses))
+
+
+def files(rig):
+    return sorted(rig.recorder.folder.iterdir(), key=lambda path: (path.name[:5], len(path.name), path.name))
+
+
+def test_a_recording_is_its_header_and_then_exactly_what_was_judged(virtual_rig):
+    rig = virtual_rig()
+    rig.wait(0.25)
+    rig.tap("fire")
+    rig.stop()
+    header, lines = rig.recorder.path.read_bytes().split(b"\n", 1)
+    assert rig.recorder.path.name == "00001-20270102-120000.csv"
+    assert header.startswith(b"#keyrig {") and b'"version":1' in header
+    assert lines == rig.lines
+    assert lines.decode().splitlines() == [
+        f"0.000000000,keyrig.Clock,{NOON_NS},0",
+        "0.000000000,key_a,is_off",
+        "0.000000000,key_b,is_off",
+        "0.000000000,fire,is_off",
+        "0.250000000,fire,on",
+        "0.300000000,fire,off",
+        "0.350000000,keyrig.Stop",
+    ]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_replay_gives_every_record_of_the_live_run(virtual_rig, seed):
+    rig = virtual_rig()
+    fumble(rig, seed, 400)
+    rig.stop()
+    assert replayed(rig.recorder.path) == rig.records
+    on_disk = [(order["t_ns"], order["presses"]) for order in rig.orders()]
+    assert on_disk == [(order.t_ns, order.presses) for order in rig.of_kind(Order)] != []
+
+
+def test_replay_follows_a_run_through_its_parts(virtual_rig):
+    rig = virtual_rig(settings=limited(80_000))
+    fumble(rig, 1, 2500)
+    rig.stop()
+    assert len(files(rig)) >= 3
+    assert replayed(files(rig)[0]) == rig.records
+
+
+def test_a_long_run_keeps_within_the_limit_and_what_is_left_replays(virtual_rig):
+    rig = virtual_rig(settings=limited(40_000))
+    for seed in range(150):
+        fumble(rig, seed, 50)
+        rig.wait(6)
+        assert sum(path.stat().st_size for path in files(rig)) <= 40_000
+    rig.stop()
+    assert not rig.recorder.path.exists()
+    orders = [record for record in replayed(files(rig)[0]) if isinstance(record, Order)]
+    assert len(orders) > 10
+    assert orders == rig.of_kind(Order)[-len(orders) :]
+
+
+def test_each_side_of_a_reload_replays_with_its_own_rules(virtual_rig):
+    rig = virtual_rig()
+    fumble(rig, 1, 300)
+    rig.loop.reload(load([HALF_SECOND_RULE]))
+    fumble(rig, 2, 300)
+    rig.stop()
+    before, after = map(replayed, files(rig))
+    assert before + after == rig.records
+    assert all(any(isinstance(record, Order) for record in side) for side in (before, after))
+
+
+def test_a_key_held_through_a_reload_is_no_press_and_the_led_runs_its_time(virtual_rig):
+    rig = virtual_rig()
+    rig.wait(10)
+    for name in INPUTS:
+        rig.set(name, True)
+    rig.wait(0.5)
+    rig.loop.reload(load([HALF_SECOND_RULE]))
+    rig.wait(1.5)
+    assert rig.lit
+    rig.wait(0.1)
+    assert (len(rig.orders()), rig.lit) == (1, False)
+
+
+@pytest.mark.parametrize("step_s", [-86_400, 3600])
+def test_a_wall_clock_step_changes_the_label_and_nothing_else(virtual_rig, step_s):
+    rig = virtual_rig()
+    rig.tap("key_a", "key_b")
+    rig.wall = WallTime(NOON_NS + step_s * 10**9, 0)
+    rig.tap("fire")
+    rig.stop()
+    [order] = rig.orders()
+    assert order["presses"] == {"key_a": 0, "key_b": 100_000_000, "fire": 200_000_000}
+    assert order["time"] == ("2027-01-01T12" if step_s < 0 else "2027-01-02T13") + ":00:00.200000+00:00"
+    assert rig.lines.count(b"keyrig.Clock") == 2
+    assert replayed(rig.recorder.path) == rig.records
+
+
+def test_summer_time_is_anchored_and_jitter_is_not(virtual_rig):
+    rig = virtual_rig()
+    for wall in (WallTime(NOON_NS + 49_999_999, 0), WallTime(NOON_NS, 3600)):
+        rig.wait(1)
+        rig.wall = wall
+    rig.wait(1)
+    anchors = [line for line in rig.lines.decode().splitlines() if "Clock" in line]
+    assert anchors[1:] == [f"2.000000000,keyrig.Clock,{NOON_NS + 2 * 10**9},3600"]
+
+
+def test_a_torn_last_line_loses_only_itself(virtual_rig, tmp_path):
+    rig = virtual_rig()
+    rig.tap(*INPUTS, "key_a", "key_b")
+    rig.set("fire", True)
+    rig.wait(0.1)
+    whole = rig.recorder.path.read_bytes()
+    last = b"0.500000000,fire,on\n"
+    assert whole.endswith(last)
+    for lost in range(len(last) + 1):
+        (tmp_path / "torn.csv").write_bytes(whole[: len(whole) - lost])
+        orders = [record for record in replayed(tmp_path / "torn.csv") if isinstance(record, Order)]
+        assert orders == rig.of_kind(Order)[: 1 if lost else 2]
+
+
+def test_the_card_is_synced_for_an_order_and_at_the_end_only(virtual_rig, mocker):
+    rig = virtual_rig()
+    rig.outbox.folder.prepare()
+    synced = []
+    mocker.patch("os.fsync", lambda descriptor: synced.append(os.readlink(f"/proc/self/fd/{descriptor}")))
+    counts = []
+    for act in (lambda: rig.tap(*["key_a"] * 100), lambda: rig.tap(*INPUTS), lambda: rig.wait(600), rig.stop):
+        act()
+        counts.append(synced.count(str(rig.recorder.path)))
+    assert counts == [0, 1, 1, 2]
+
+
+def test_a_disk_that_was_full_for_a_while_leaves_the_recording_whole(virtual_rig, mocker):
+    rig = virtual_rig()
+    write, room = os.write, [30]
+
+    def filling(descriptor, data):
+        if os.readlink(f"/proc/self/fd/{descriptor}") != str(rig.recorder.path):
+            return write(descriptor, data)
+        if not room[0]:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        count = write(descriptor, data[: room[0]])
+        room[0] -= count
+        return count
+
+    mocker.patch("os.write", filling)
+    rig.tap(*INPUTS)
+    assert rig.loop.lights.states == {"led": "on"}
+    room[0] = 10**6
+    rig.wait(2)
+    rig.stop()
+    assert replayed(rig.recorder.path) == rig.records
+    assert [notice.split(" in ")[0] for notice in rig.notices] == [
+        "the run cannot be recorded",
+        "the run is being recorded again",
+    ]
+
+
+@pytest.mark.parametrize(("taps", "recordings"), [(10, 1), (40, 2)])
+def test_a_stuck_disk_loses_nothing_below_the_limit_and_starts_afresh_above(
+    virtual_rig, monkeypatch, taps, recordings
+):
+    monkeypatch.setattr(recorder, "MAX_BACKLOG_BYTES", 1000)
+    disk = Stuck()
+    rig = virtual_rig(recording_disk=disk)
+    rig.tap(*["key_a"] * taps)
+    disk.free()
+    rig.wait(2)
+    rig.tap(*INPUTS)
+    rig.stop()
+    assert len(files(rig)) == recordings
+    assert any("has a gap" in notice for notice in rig.notices) == (recordings == 2)
+    assert [record for record in replayed(files(rig)[-1]) if isinstance(record, Order)] == rig.of_kind(Order)
+
+
+def test_pruning_takes_the_oldest_and_spares_other_files_and_those_in_use(tmp_path):
+    names = [f"0000{run}-2027010{9 - run}-120000.csv" for run in range(1, 5)]
+    in_use = recording_files.create(tmp_path / names[0])
+    for name in [*names, "lesson.csv"]:
+        (tmp_path / name).write_bytes(b"x" * 10)
+    recording_files.prune(tmp_path, 20)
+    os.close(in_use)
+    assert sorted(os.listdir(tmp_path)) == [names[0], names[2], names[3], "lesson.csv"]
+
+
+@pytest.mark.parametrize("present", [999, 1000])
+def test_there_are_at_most_1000_recordings(tmp_path, present):
+    for run in range(1, present + 1):
+        (tmp_path / f"{run:05d}-20270102-120000.csv").touch()
+    recording_files.prune(tmp_path, 10**6)
+    assert (len(os.listdir(tmp_path)), min(os.listdir(tmp_path))[:5]) == (999, f"{present - 998:05d}")
