@@ -30,11 +30,11 @@ class Report:
             return
         if kind is Failure:
             self.failed = True
-            as_host(self.tell, format_text(record))
+            _as_host(self.tell, format_text(record))
             return
         self._waiting.append(record)
         if len(self._waiting) >= _BATCH_RECORDS:
-            as_host(self.flush)
+            _as_host(self.flush)
 
     def tell(self, diagnostic: str) -> None:
         self.flush()
@@ -78,12 +78,17 @@ class OrderFiles:
             self._early.append(record)
             return
         if isinstance(record, Order):
-            unix_ns = self._runtime.unix_ns() - self._runtime.core.now_ns + record.t_ns
-            as_host(self._folder.write, record, unix_ns, self._runtime.utc_offset_s)
+            _as_host(self._write, record, self._runtime)
         self._then(record)
 
+    def _write(self, order: Order, runtime: Runtime) -> None:
+        try:
+            self._folder.write(order, runtime.unix_ns(), runtime.utc_offset_s)
+        except OSError as error:
+            raise RigError(f"an order cannot be written to {self._folder.path}: {error.strerror}") from None
 
-def as_host(function: Callable[..., object], *arguments: object) -> None:
+
+def _as_host(function: Callable[..., object], *arguments: object) -> None:
     """Keeps a closed pipe or a full disk from being blamed on the rule whose record met it."""
     try:
         function(*arguments)

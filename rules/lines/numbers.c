@@ -22,15 +22,24 @@ static char take_either(kr_span *text, char one, char other)
     return kr_length(*text) && (*text->start == one || *text->start == other) ? *text->start++ : 0;
 }
 
+/* True for a minus, also the typographic one. */
+static bool take_sign(kr_span *text)
+{
+    if (kr_length(*text) < 3 || memcmp(text->start, "\xe2\x88\x92", 3))
+        return take_either(text, '-', '+') == '-';
+    text->start += 3;
+    return true;
+}
+
 bool kr_decimal_read(kr_span text, kr_decimal *number)
 {
-    number->negative = take_either(&text, '-', '+') == '-';
+    number->negative = take_sign(&text);
     number->whole = take_digits(&text);
     number->mark = take_either(&text, '.', ',');
     number->fraction = take_digits(&text);
     number->exponent = 0;
     if (take_either(&text, 'e', 'E')) {
-        bool negative = take_either(&text, '-', '+') == '-';
+        bool negative = take_sign(&text);
         kr_span digits = take_digits(&text);
         if (!kr_length(digits))
             return false;
@@ -106,7 +115,7 @@ bool kr_decimal_real(const kr_decimal *number, double *value)
 
 bool kr_named_real(kr_span text, double *value)
 {
-    bool negative = take_either(&text, '-', '+') == '-';
+    bool negative = take_sign(&text);
     if (kr_spells(text, "nan"))
         *value = NAN;
     else if (kr_spells(text, "inf") || kr_spells(text, "infinity"))

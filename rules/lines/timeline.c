@@ -71,6 +71,18 @@ static KR_RARE const char *skip_empty_cells(const kr_parser *parser, kr_block *b
     return at;
 }
 
+/* A spreadsheet's #REF! or #N/A in place of a time is no comment: its event would vanish unseen. */
+static bool starts_comment(const char *at)
+{
+    if (*at != '#')
+        return false;
+    size_t letters = strspn(at + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    const char *end = at + 1 + letters;
+    bool is_error = letters >= 3 && (*end == '!' || *end == '?' || !memcmp(at, "#N/A", 4));
+    end += *end == '!' || *end == '?';
+    return !(is_error && *end && strchr(",;|\t\"", *end));
+}
+
 /* Leaves the stamp negative if the line is a comment or an empty row. */
 static KR_RARE const char *read_untidy_time(kr_parser *parser, kr_block *block, const char *at, int64_t *stamp_ns)
 {
@@ -78,7 +90,7 @@ static KR_RARE const char *read_untidy_time(kr_parser *parser, kr_block *block, 
     if (!memcmp(at, "\xef\xbb\xbf", 3)) /* a byte order mark, where two files were joined */
         at += 3;
     at = skip_blanks(parser, at);
-    if (at[*at == '"'] == '#')
+    if (starts_comment(at + (*at == '"')))
         return kr_line_end(at);
     kr_span cell;
     if (!(at = cut_cell(parser, block, at, &cell)))

@@ -15,6 +15,7 @@ _LINE_SHAPE = "A line is time,name[,value...], such as 0.25,key_a. A comment lin
 _EVT_SHAPE = 'A line is an event such as Temperature("S001",104.5), or BATCH 500, or &TIME(1.5).'
 _FIELDS = "The fields are {signature}."
 _DECIMAL_COMMAS = "With decimal commas, separate the cells with semicolons: 0,25;key_a."
+_NULL_WORDS = ("null", "none", "na", "n/a", "#n/a", "-")
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _EXAMPLES: dict[Type, str] = {
     BOOLEAN: "Write true or false.",
@@ -146,7 +147,8 @@ class Refusal(Struct, frozen=True):
             return _DECIMAL_COMMAS if self.cause == "name" else self._with_fields(_DECIMAL_COMMAS)
         if self.cause in ("name", "state", "value") and "#" in cell:
             return "A comment needs a line of its own."
-        if self.cause == "too few" and self.catalog.types[self.event].fields[self.field].nullable:
+        lacks_value = self.cause == "too few" or (self.cause == "value" and cell.casefold() in _NULL_WORDS)
+        if lacks_value and self.catalog.types[self.event].fields[self.field].nullable:
             return self._with_fields("For a null, write an empty cell.")
         return self._name_hint(cell) if self.cause == "name" else ""
 

@@ -5,11 +5,11 @@ import re
 import msgspec
 
 from keyrig.rules.catalog import Setup
+from keyrig.rules.durations import MAX_DURATION_NS
 from keyrig.rules.errors import InputError, Source, printable
 
 VERSION = 1
 _LATEST_START_NS = 9 * 10**18
-_LONGEST_DEBOUNCE_NS = 10**17
 _FEED_FIELD_TYPES = ("boolean", "integer", "float", "string")
 _START = re.compile(rb'(?:\xef\xbb\xbf)?\s*"?#keyrig\s+(?=\{)')
 
@@ -65,9 +65,14 @@ def _check(header: Header) -> None:
     sound = {
         "start_ns": 0 <= header.start_ns <= _LATEST_START_NS,
         "next": header.next.isprintable() and "/" not in header.next,
-        "setup.inputs": all(0 <= ns <= _LONGEST_DEBOUNCE_NS for ns in setup.inputs.values()),
+        "setup.inputs": all(
+            name.isprintable() and 0 <= ns <= MAX_DURATION_NS for name, ns in setup.inputs.items()
+        ),
         "setup.feeds": all(
-            kind in _FEED_FIELD_TYPES for f in setup.feeds.values() for kind in f.fields.values()
+            feed.event.isprintable()
+            and feed.event not in setup.inputs
+            and all(kind in _FEED_FIELD_TYPES for kind in feed.fields.values())
+            for feed in setup.feeds.values()
         ),
     }
     for key, is_sound in sound.items():

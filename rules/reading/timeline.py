@@ -7,10 +7,10 @@ from keyrig.rules.reading.header import is_header
 from keyrig.rules.reading.lines import LineReader
 
 MAX_TITLE_ROWS = 20
+_LONGEST_TITLE_BYTES = 4096
+_COMMENT = r'\s*"?#(?!([A-Z/0]{3,}[!?]|N/A)[,;|\t"])'  # but not a spreadsheet's #REF!
 _SEPARATOR = r"[,;|\t]"
-_EVENT_ROW = (
-    r'[\s"]*[-+]?(?:\d+,\d+|,\d+(?=[^,]*[;|\t])|\d*\.?\d+|\d+\.)(?:[eE][-+]?\d+)?(?:[\s"]*([,;|])|[ "]*(\t))'
-)
+_EVENT_ROW = r'[\s"]*[-+]?(?:\d++,\d++|,\d++(?=[^,]*[;|\t])|\d++\.?\d*+|\.\d+)(?:[eE][-+]?\d+)?(?:[\s"]*([,;|])|[ "]*(\t))'
 _TIME_HEADING = r"(t|ts|time|timestamp|stamp|seconds|secs?)(\b|_)"
 _OTHER_UNIT = (
     r"(?<![a-z])([mnuµ]s|(milli|micro|nano|m)(s|sec|secs|seconds)|min|mins|minutes|h|hours)(?![a-z])"
@@ -39,19 +39,20 @@ class TimelineReader(LineReader):
             self.feed(line + b"\n")
 
     def _separator_in(self, line: bytes) -> str | None:
-        text = line.decode(errors="replace")
-        if text.lstrip().removeprefix('"').startswith("#"):
+        text = line[:_LONGEST_TITLE_BYTES].decode(errors="replace")
+        if re.match(_COMMENT, text):
             self._is_recording |= is_header(line)
             return None
         if row := re.match(_EVENT_ROW, text):
             return row[1] or row[2]
         cells = [cell.strip().strip('"') for cell in re.split(_SEPARATOR, text)]
+        if len(line) > _LONGEST_TITLE_BYTES or "\0" in text:
+            return _first_separator(text)
         if not any(cells) or text.startswith("sep="):
             return None
-        if re.match(_TIME_HEADING, cells[0].casefold()) and len(cells) > 1 and cells[1]:
-            self._check_unit(cells[0])
+        if self._is_heading(cells):
             self._first_title = None
-        elif self._is_recording or "\0" in text or self._is_meant_as_event(cells):
+        elif self._is_recording or self._is_meant_as_event(cells):
             return _first_separator(text)
         else:
             self._first_title = self._first_title or (self._line_number, line)
@@ -70,13 +71,34 @@ class TimelineReader(LineReader):
         names = {name.casefold() for name in self.catalog.named}
         return any(cell.rpartition("/")[2].casefold() in names for cell in cells[:3])
 
-    def _check_unit(self, heading: str) -> None:
-        if re.search(_OTHER_UNIT, heading.lower()):
-            raise InputError(
-                f"{self.name}:{self._line_number}: the first column is headed '{printable(heading[:60])}', "
-                "but a timeline's times are seconds",
-                hint="Convert the column to seconds, and head it 'time'.",
+    def _is_heading(self, cells: list[str]) -> bool:
+        """Columns are read by position, so headings that say otherwise are refused, not ignored."""
+        headings = [cell.lower() for cell in cells]
+        if len(headings) < 2 or not headings[1]:
+            return False
+        if not re.match(_TIME_HEADING, headings[0]):
+            if "time" in headings:
+                raise self._bad_heading("time is not the first column", "Order them as time, name, values.")
+            return False
+        if re.search(_OTHER_UNIT, headings[0]):
+            raise self._bad_heading(
+                f"the first column is headed '{printable(cells[0][:60])}', but times are seconds",
+                "Convert the column to seconds, and head it 'time'.",
             )
+        columns = [heading for heading in headings[2:] if heading]
+        orders = {
+            event: [field.name.lower() for field in event.fields] for event in self.catalog.named.values()
+        }
+        for event, order in orders.items():
+            if sorted(order) == sorted(columns) and columns not in orders.values():
+                raise self._bad_heading(
+                    f"the columns are not in the order of the fields of {event}",
+                    f"Order them as time, name, {', '.join(field.name for field in event.fields)}.",
+                )
+        return True
+
+    def _bad_heading(self, cause: str, hint: str) -> InputError:
+        return InputError(f"{self.name}:{self._line_number}: {cause}", hint=hint)
 
 
 def _first_separator(text: str) -> str:

@@ -175,7 +175,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     run whole = in_chunks(data[0], bytes, size, size);
     assert(in_chunks(data[0], bytes, size, (size_t)data[1] + 1).digest == whole.digest);
     /* Seldom, since these are slow: the input many times over fills whole batches and the thread's blocks. */
-    if (whole.digest % 1024 == 1) {
+    mix_text(&whole, (kr_span){bytes - 2, bytes + size});
+    if (whole.digest % 1021 == 1) {
         size_t long_size = size * (1 + 200000 / size);
         char *repeated = malloc(long_size);
         for (size_t at = 0; at < long_size; at += size)

@@ -34,7 +34,8 @@ SAVED_AS = {
     "heading": "Time (s),Name,Value\n" + CLEAN,
     "titles": "\ufeffClass 7b,,\n2027 drill\n,,\ntime,name\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", '\n\n,,,\n  \n"",""\n'),
-    "comments": '# first\n"# second, quoted",,\n' + CLEAN.replace("\n", '\n  # a "note\n"# a, b",\n'),
+    "comments": '# first\n"# second, quoted",,\n#TODO!\n'
+    + CLEAN.replace("\n", '\n#TODO!\n  # a "note\n"# a, b",\n'),
     "trailing cells": CLEAN.replace("\n", ",, ,\n"),
     "spaces": " " + CLEAN.replace(",", " , ").replace("\n", " \n\t"),
     "no-break spaces": CLEAN.replace(",", "\xa0,\xa0"),
@@ -91,6 +92,8 @@ def test_time_is_exact_to_the_nanosecond(text, ns):
         ('S,5" nail', ['5" nail']),
         ("S,#1", ["#1"]),
         ("I,1e3", [1000]),
+        ("F,\N{MINUS SIGN}3.25", [-3.25]),
+        ("Game,2027/03/14,", [datetime(2027, 3, 14), None]),
         ("F,9007199254740993", [9007199254740992.0]),
         ("F,9007199254740993." + "0" * 900 + "1", [9007199254740994.0]),
         ("Game,2027-03-14,", [datetime(2027, 3, 14), None]),
@@ -140,6 +143,9 @@ def test_names_that_differ_only_in_case_must_be_spelled_exactly():
         ("-1,key_a", ["not between 0 and"]),
         ("9000000000.000000001,key_a", ["not between 0 and"]),
         ("00:00:02,key_a", ["'00:00:02' is not a time"]),
+        ("#DIV/0!,key_a", ["'#DIV/0!' is not a time"]),
+        ('"#N/A",key_a', ["'#N/A' is not a time"]),
+        ("2,Mixed,,N/A,,", ["write an empty cell"]),
         ("2", ["no input or event name"]),
         ("2,", ["no input or event name"]),
         (",key_a", ["no time"]),
@@ -201,7 +207,9 @@ def test_a_comma_that_may_separate_thousands_is_not_guessed_at():
     assert read("0,5\tF\t1,234\n")[0].what == read("1;F;1,234\n")[0].what == [1.234]
 
 
-@pytest.mark.parametrize("line", ["O.25,key_a", "0.25 key_a", "0.25s,kye_a", "key_a,0.25", "key_a", "0.25"])
+@pytest.mark.parametrize(
+    "line", ["#REF!,key_a", "O.25,key_a", "0.25 key_a", "0.25s,kye_a", "key_a,0.25", "key_a", "0.25"]
+)
 def test_a_mistyped_first_line_is_not_taken_for_a_title(line):
     assert refusal(f"{line}\n1,fire\n").startswith("in:1: ")
 
@@ -221,6 +229,12 @@ def test_a_file_of_nothing_but_prose_is_refused_and_an_empty_one_is_not():
 @pytest.mark.parametrize("heading", ["time_ms", "Time (ms)", "t_ns", "timestamp [µs]", "time in minutes"])
 def test_a_heading_in_another_unit_is_refused(heading):
     assert "times are seconds" in refusal(f"{heading},name\n250,key_a\n")
+
+
+def test_headings_in_another_order_are_refused():
+    assert "time is not the first column" in refusal("name,time\nkey_a,1\n")
+    assert "Order them as time, name, x, y." in refusal("time,name,Y,X\n0,geo.Point,1,2\n")
+    assert read("time,name,X,Y\n0,geo.Point,1,2\n")[0].what == [1, 2]
 
 
 @pytest.mark.parametrize("chunk", [None, 1 << 16])
