@@ -27,11 +27,8 @@ class Header(_Versioned, frozen=True):
 
 
 def header_line(header: Header) -> bytes:
-    return (
-        b"#keyrig "
-        + msgspec.json.encode({"version": header.version} | msgspec.structs.asdict(header))
-        + b"\n"
-    )
+    version_first = {"version": header.version} | msgspec.structs.asdict(header)
+    return b"#keyrig %b\n" % msgspec.json.encode(version_first)
 
 
 def is_header(line: bytes) -> bool:

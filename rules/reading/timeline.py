@@ -10,7 +10,8 @@ MAX_TITLE_ROWS = 20
 _LONGEST_TITLE_BYTES = 4096
 _COMMENT = r'\s*"?#(?!([A-Z/0]{3,}[!?]|N/A)[,;|\t"])'  # but not a spreadsheet's #REF!
 _SEPARATOR = r"[,;|\t]"
-_EVENT_ROW = r'[\s"]*[-+]?(?:\d++,\d++|,\d++(?=[^,]*[;|\t])|\d++\.?\d*+|\.\d+)(?:[eE][-+]?\d+)?(?:[\s"]*([,;|])|[ "]*(\t))'
+_NUMBER = r"[-+]?(?:\d++,\d++|\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d+)?"
+_EVENT_ROW = rf'[\s"]*{_NUMBER}(?:[\s"]*([,;|])|[ "]*(\t))'
 _TIME_HEADING = r"(t|ts|time|timestamp|stamp|seconds|secs?)(\b|_)"
 _OTHER_UNIT = (
     r"(?<![a-z])([mnuµ]s|(milli|micro|nano|m)(s|sec|secs|seconds)|min|mins|minutes|h|hours)(?![a-z])"

@@ -26,6 +26,7 @@ static const struct {
 #define TYPES (sizeof types / sizeof *types)
 static kr_shape shapes[TYPES];
 static kr_names names;
+uint64_t last_digest; /* for lines_sweep.c */
 
 typedef struct {
     kr_parser parser;
@@ -174,8 +175,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size -= 2;
     run whole = in_chunks(data[0], bytes, size, size);
     assert(in_chunks(data[0], bytes, size, (size_t)data[1] + 1).digest == whole.digest);
-    /* Seldom, since these are slow: the input many times over fills whole batches and the thread's blocks. */
+    last_digest = whole.digest;
     mix_text(&whole, (kr_span){bytes - 2, bytes + size});
+    /* Seldom, since these are slow: the input many times over fills whole batches and the thread's blocks. */
     if (whole.digest % 1021 == 1) {
         size_t long_size = size * (1 + 200000 / size);
         char *repeated = malloc(long_size);
