@@ -10,7 +10,7 @@ from keyrig.rules import plan
 
 MAX_TIME_NS: int
 MAX_CHAIN: int  # routes, sends, spawns and instant timers, each caused by the one before
-MAX_CAUSED: int  # routes, sends and spawns that one outside event or timer may cause in all
+MAX_CAUSED: int  # routes, sends and spawns by one owner in one turn; all owners may make four times as many
 MAX_WAITING: int  # active parts of all of one owner's event expressions
 MAX_ROWS: int  # in one window
 MAX_PATTERN_DEPTH: int
@@ -24,6 +24,8 @@ IS_ON: int
 IS_OFF: int
 TIME: int
 SET_TIME: int
+
+def seconds_to_ns(seconds: float, /) -> int: ...
 
 class LimitError(Exception): ...
 
@@ -85,8 +87,8 @@ class Window:
     def groups(self) -> list[tuple[list[Any], list[Any]]]:
         """Key and aggregates of each group that has rows."""
 
-    def rows(self) -> list[tuple[int, int, list[Any]]]:
-        """Stamp, type and fields, oldest first."""
+    def rows(self, newest: int = ..., /) -> list[tuple[int, int, list[Any]]]:
+        """Stamp, type and fields of all rows or the newest few, oldest first."""
 
 @final
 class Check:
@@ -200,9 +202,16 @@ class Core:
         self, stamp_ns: int, form: int, type: int, fields: Sequence[Any], to: str | Context, /
     ) -> None: ...
     def offer_many(
-        self, events: Iterable[Sequence[Any]], resolve: Callable[[str], tuple[int, str]], /
+        self,
+        rows: Iterable[Sequence[Any]],
+        routes: dict[str, tuple[int, int, str]],
+        other: Callable[[Any, int], object],
+        /,
     ) -> None:
-        """Offer rows of (stamp_ns, name, *fields). `resolve` gives a name's type and channel, once."""
+        """Offer tuples of (seconds, name, *fields). `routes` gives a name's form, type and channel.
+
+        Any row that is not plainly right goes to `other(row, position)`, to be offered or refused.
+        """
 
     def feed(self, batch: object, /) -> None:
         """Offer the records in a keyrig.batch capsule."""

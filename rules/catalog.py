@@ -12,11 +12,12 @@ MAX_FIELDS = 64
 
 _FEED = Field("feed", STRING)
 _INPUT = Field("input", STRING)
-# The core knows the first four by their numbers.
+# The core knows the first five by their numbers.
 BUILT_IN = {
     "keyrig.Press": (_INPUT,),
     "keyrig.Release": (_INPUT,),
     "keyrig.Chatter": (_INPUT,),
+    "keyrig.Glitch": (_INPUT,),
     "keyrig.Loss": (Field("count", INTEGER),),
     "keyrig.Clock": (Field("unix_ns", INTEGER), Field("utc_offset_s", INTEGER)),
     "keyrig.Stop": (),

@@ -2,8 +2,11 @@
 
 import re
 
+from keyrig.rules import _core
+
 SECOND_NS = 1_000_000_000
 MAX_DURATION_NS = 366 * 86_400 * SECOND_NS
+_MAX_SECONDS = _core.MAX_TIME_NS // SECOND_NS
 
 _UNITS = {
     1: "ns nanosecond nanoseconds",
@@ -36,11 +39,7 @@ def parse_duration(text: str) -> int:
 
 def seconds_to_ns(seconds: float) -> int:
     """The nanoseconds that a number was written as: 1.1 is 1,100,000,000, whatever its binary error."""
-    if abs(seconds) < 1e6:
-        return round(seconds * SECOND_NS)
-    from decimal import Decimal
-
-    return round(Decimal(repr(seconds)).scaleb(9))
+    return _core.seconds_to_ns(seconds) if abs(seconds) <= _MAX_SECONDS else round(seconds) * SECOND_NS
 
 
 def format_seconds(ns: int) -> str:

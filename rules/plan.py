@@ -148,6 +148,7 @@ class WindowSpec(Struct, frozen=True):
     running: bool = False  # nothing ever leaves, so only the aggregates are kept
     removable: bool = False  # rows leave by Window.remove, in any order
     manual: bool = False  # rows grow old only at Window.expire
+    survives_loss: bool = False  # for presses that forbid something: a loss must not lift the ban
 
 
 # Conditions: true, false or unknown, combined as in SQL.

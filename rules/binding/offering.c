@@ -1,0 +1,210 @@
+/* The methods of Core that take events and time from outside. */
+#include "binding.h"
+
+#include "dispatch.h"
+#include "intake.h"
+
+static bool enter(Core *self)
+{
+    if (self->busy)
+        return fail(PyExc_RuntimeError, "the engine is busy: events and time cannot come from a callback or a second thread");
+    if (self->closed)
+        return fail(PyExc_RuntimeError, "the engine is closed");
+    self->busy = true;
+    kr_settle(&self->engine);
+    return true;
+}
+
+static PyObject *leave(Core *self)
+{
+    self->busy = false;
+    if (self->closed)
+        kr_engine_close(&self->engine);
+    return unless_halted(self, PyErr_Occurred() ? NULL : Py_NewRef(Py_None));
+}
+
+static inline bool is_offerable(const Core *self, const kr_record *record)
+{
+    if (KR_UNLIKELY(record->stamp_ns < self->engine.offered_ns || record->stamp_ns > KR_MAX_TIME_NS))
+        return fail(PyExc_ValueError, "the time goes backwards, or is out of range");
+    if (KR_UNLIKELY(record->type >= self->engine.types.count || record->form > KR_SET_TIME))
+        return fail(PyExc_ValueError, "no such event type or form");
+    return record->form == KR_EVENT || record->form >= KR_TIME || self->engine.types.items[record->type].input ||
+           fail(PyExc_ValueError, "that event type is not an input");
+}
+
+bool read_address(Core *core, PyObject *to, kr_context **context, kr_value *storage, const kr_value **channel)
+{
+    *context = NULL;
+    *channel = NULL;
+    if (!PyUnicode_Check(to))
+        return (*context = unwrap(to, ContextType, core)) != NULL;
+    if (!read_text(to, storage))
+        return false;
+    *channel = storage->length ? storage : NULL;
+    return true;
+}
+
+PyObject *core_settle(Core *self, PyObject *Py_UNUSED(unused))
+{
+    return enter(self) ? leave(self) : NULL;
+}
+
+PyObject *core_advance(Core *self, PyObject *argument)
+{
+    int64_t to_ns = PyLong_AsLongLong(argument);
+    if (PyErr_Occurred() || !enter(self))
+        return NULL;
+    kr_advance(&self->engine, to_ns < KR_MAX_TIME_NS ? to_ns : KR_MAX_TIME_NS);
+    return leave(self);
+}
+
+/* Every way in ends here, so that all the work on one event is compiled as one piece. */
+static bool offer_all(Core *self, const kr_record *records, size_t count, kr_context *context)
+{
+    for (const kr_record *record = records; count-- && !self->engine.halted; record++) {
+        if (!is_offerable(self, record))
+            return false;
+        kr_offer(&self->engine, record, context);
+    }
+    return true;
+}
+
+PyObject *core_feed(Core *self, PyObject *capsule)
+{
+    const kr_batch *batch = PyCapsule_GetPointer(capsule, KR_BATCH_CAPSULE);
+    if (!batch || !enter(self))
+        return NULL;
+    offer_all(self, batch->records, batch->count, NULL);
+    return leave(self);
+}
+
+PyObject *core_offer(Core *self, PyObject *arguments)
+{
+    long long stamp_ns;
+    long type;
+    kr_record record;
+    PyObject *fields, *to;
+    kr_context *context;
+    kr_value channel, values[KR_MAX_FIELDS];
+    if (!PyArg_ParseTuple(arguments, "LblOO", &stamp_ns, &record.form, &type, &fields, &to) ||
+        !read_address(self, to, &context, &channel, &record.channel))
+        return NULL;
+    kr_arrival arrival;
+    PyObject *keeper = record.form == KR_EVENT ? read_fields(self, type, fields, values, &arrival) : Py_NewRef(Py_None);
+    PyObject *result = NULL;
+    if (keeper && enter(self)) {
+        record.stamp_ns = stamp_ns;
+        record.type = (uint32_t)type;
+        record.values = values;
+        offer_all(self, &record, 1, context);
+        result = leave(self);
+    }
+    Py_XDECREF(keeper);
+    return result;
+}
+
+/* Rows in bulk. Only a plain one is read here; the rest, and every complaint, are left to Python. */
+
+static bool read_plain_value(PyObject *object, kr_kind kind, kr_value *value)
+{
+    *value = (kr_value){.kind = kind};
+    int overflow = 0;
+    if (kind == KR_REAL && PyFloat_CheckExact(object))
+        value->real = PyFloat_AsDouble(object);
+    else if (kind == KR_TEXT && PyUnicode_CheckExact(object))
+        return read_text(object, value);
+    else if ((kind == KR_INTEGER || kind == KR_REAL) && PyLong_CheckExact(object)) {
+        value->integer = PyLong_AsLongLongAndOverflow(object, &overflow);
+        if (kind == KR_REAL)
+            value->real = (double)value->integer;
+    } else if (kind == KR_BOOLEAN && PyBool_Check(object))
+        value->integer = object == Py_True;
+    else
+        return false;
+    return !overflow;
+}
+
+/* A name as `routes` gave it, remembered by the identity of its string. */
+typedef struct {
+    PyObject *name, *route;
+    kr_record record;
+    kr_value channel;
+} Route;
+
+#define REMEMBERED_ROUTES 61
+
+static const Route *find_route(Core *self, PyObject *routes, Route *remembered, PyObject *name)
+{
+    Route *entry = &remembered[(uintptr_t)name / 16 % REMEMBERED_ROUTES], found = {.name = name};
+    if (entry->name == name)
+        return entry;
+    found.route = PyUnicode_CheckExact(name) ? PyDict_GetItemWithError(routes, name) : NULL;
+    if (!found.route || PyTuple_Size(found.route) != 3)
+        return NULL;
+    found.record.form = (uint8_t)PyLong_AsLong(PyTuple_GetItem(found.route, 0));
+    long type = PyLong_AsLong(PyTuple_GetItem(found.route, 1));
+    if (PyErr_Occurred() || !check_type(self, type) || !read_text(PyTuple_GetItem(found.route, 2), &found.channel))
+        return NULL;
+    found.record.type = (uint32_t)type;
+    Py_XDECREF(entry->name);
+    Py_XDECREF(entry->route);
+    *entry = found;
+    entry->record.channel = found.channel.length ? &entry->channel : NULL;
+    Py_INCREF(name);
+    Py_INCREF(found.route);
+    return entry;
+}
+
+static bool read_plain_row(Core *self, PyObject *row, PyObject *routes, Route *remembered, kr_record *record, kr_value *values)
+{
+    Py_ssize_t size = PyTuple_Check(row) ? PyTuple_Size(row) : 0;
+    const Route *route = size >= 2 ? find_route(self, routes, remembered, PyTuple_GetItem(row, 1)) : NULL;
+    if (!route)
+        return false;
+    *record = route->record;
+    record->values = values;
+    const kr_type *type = &self->engine.types.items[record->type];
+    kr_value seconds;
+    if (size != (Py_ssize_t)type->count + 2 || !read_plain_value(PyTuple_GetItem(row, 0), KR_REAL, &seconds) ||
+        !exact_ns(seconds.real, &record->stamp_ns) || record->stamp_ns < self->engine.offered_ns)
+        return false;
+    for (uint32_t i = 0; i < type->count; i++)
+        if (!read_plain_value(PyTuple_GetItem(row, (Py_ssize_t)i + 2), type->kinds[i], &values[i]))
+            return false;
+    return true;
+}
+
+PyObject *core_offer_many(Core *self, PyObject *arguments)
+{
+    PyObject *rows, *routes, *other, *row;
+    if (!PyArg_ParseTuple(arguments, "OO!O", &rows, &PyDict_Type, &routes, &other) || !(rows = PyObject_GetIter(rows)))
+        return NULL;
+    if (!enter(self)) {
+        Py_DECREF(rows);
+        return NULL;
+    }
+    Route remembered[REMEMBERED_ROUTES] = {0};
+    bool ok = true;
+    for (Py_ssize_t at = 0; ok && !self->engine.halted && (row = PyIter_Next(rows)); at++) {
+        kr_record record;
+        kr_value values[KR_MAX_FIELDS];
+        if (read_plain_row(self, row, routes, remembered, &record, values)) {
+            ok = offer_all(self, &record, 1, NULL);
+        } else {
+            PyErr_Clear();
+            self->busy = false;
+            PyObject *result = PyObject_CallFunction(other, "On", row, at);
+            self->busy = true;
+            ok = result != NULL;
+            Py_XDECREF(result);
+        }
+        Py_DECREF(row);
+    }
+    for (size_t i = 0; i < REMEMBERED_ROUTES; i++) {
+        Py_XDECREF(remembered[i].name);
+        Py_XDECREF(remembered[i].route);
+    }
+    Py_DECREF(rows);
+    return leave(self);
+}

@@ -1,0 +1,146 @@
+/* Python objects to and from the core's values. */
+#include "binding.h"
+
+#include <math.h>
+
+bool fail(PyObject *kind, const char *message)
+{
+    PyErr_SetString(kind, message);
+    return false;
+}
+
+bool check_type(const Core *core, long type)
+{
+    return (type >= 0 && (size_t)type < core->engine.types.count) || fail(PyExc_ValueError, "no such event type");
+}
+
+bool read_text(PyObject *object, kr_value *value)
+{
+    Py_ssize_t length = 0;
+    const char *text = PyUnicode_AsUTF8AndSize(object, &length);
+    *value = (kr_value){.text = text, .length = (uint32_t)length, .kind = KR_TEXT};
+    /* The sizes of an event's fields must add up within 32 bits. */
+    return text && (length < (Py_ssize_t)(UINT32_MAX / 2 / KR_MAX_FIELDS) || fail(PyExc_ValueError, "text is too long"));
+}
+
+static bool read_value(PyObject *object, kr_kind kind, kr_value *value)
+{
+    *value = (kr_value){.kind = object == Py_None ? KR_NULL : kind};
+    switch (value->kind) {
+    case KR_BOOLEAN:
+        value->integer = object == Py_True;
+        return PyBool_Check(object) || fail(PyExc_TypeError, "expected a boolean");
+    case KR_INTEGER: return (value->integer = PyLong_AsLongLong(object)) != -1 || !PyErr_Occurred();
+    case KR_REAL: return (value->real = PyFloat_AsDouble(object)) != -1.0 || !PyErr_Occurred();
+    case KR_TEXT: return read_text(object, value);
+    case KR_OBJECT: value->object = object; /* fall through */
+    default: return true;
+    }
+}
+
+PyObject *read_fields(const Core *core, long type, PyObject *fields, kr_value *values, kr_arrival *arrival)
+{
+    PyObject *tuple = check_type(core, type) ? PySequence_Tuple(fields) : NULL;
+    if (!tuple)
+        return NULL;
+    const kr_type *declared = &core->engine.types.items[type];
+    bool ok = PyTuple_Size(tuple) == (Py_ssize_t)declared->count || fail(PyExc_ValueError, "wrong number of fields");
+    for (uint32_t i = 0; ok && i < declared->count; i++)
+        ok = read_value(PyTuple_GetItem(tuple, i), declared->kinds[i], &values[i]);
+    *arrival = (kr_arrival){values, (uint32_t)type, declared->count, NULL};
+    if (!ok)
+        Py_CLEAR(tuple);
+    return tuple;
+}
+
+static bool read_constant(PyObject *object, kr_value *value)
+{
+    if (PyBool_Check(object))
+        return read_value(object, KR_BOOLEAN, value);
+    if (PyFloat_Check(object))
+        return read_value(object, KR_REAL, value);
+    if (!PyLong_Check(object))
+        return read_value(object, PyUnicode_Check(object) ? KR_TEXT : KR_OBJECT, value);
+    /* Only a duration can be out of range, and then it is as good as for ever. */
+    int overflow;
+    *value = kr_integer(PyLong_AsLongLongAndOverflow(object, &overflow));
+    if (overflow)
+        value->integer = overflow > 0 ? INT64_MAX : INT64_MIN;
+    return true;
+}
+
+kr_event *read_constants(PyObject *sequence)
+{
+    PyObject *tuple = PySequence_Tuple(sequence);
+    if (!tuple)
+        return NULL;
+    size_t count = (size_t)PyTuple_Size(tuple), size = (count + 1) * sizeof(kr_value), read = 0;
+    kr_value *values = kr_take(size);
+    uint64_t bytes = size;
+    for (; read < count && read_constant(PyTuple_GetItem(tuple, (Py_ssize_t)read), &values[read]); read++)
+        bytes += values[read].length;
+    bool ok = read == count && (bytes < INT32_MAX || fail(PyExc_ValueError, "the values are too large"));
+    kr_event *event = ok ? kr_event_new(0, values, count) : NULL;
+    kr_give(values, size);
+    Py_DECREF(tuple);
+    return event;
+}
+
+PyObject *write_value(const kr_value *value)
+{
+    switch (value->kind) {
+    case KR_BOOLEAN: return PyBool_FromLong((long)value->integer);
+    case KR_INTEGER: return PyLong_FromLongLong(value->integer);
+    case KR_REAL: return PyFloat_FromDouble(value->real);
+    case KR_TEXT: return PyUnicode_DecodeUTF8(value->text, value->length, "replace");
+    case KR_OBJECT: return Py_NewRef((PyObject *)value->object);
+    default: Py_RETURN_NONE;
+    }
+}
+
+/* With `kinds`, a null is written as the blank value of its kind. */
+static PyObject *write_list(const kr_value *values, size_t count, const uint8_t *kinds)
+{
+    static const kr_value BLANKS[] = {
+        [KR_BOOLEAN] = {.kind = KR_BOOLEAN}, [KR_INTEGER] = {.kind = KR_INTEGER},
+        [KR_REAL] = {.real = NAN, .kind = KR_REAL}, [KR_TEXT] = {.text = "", .kind = KR_TEXT}, [KR_OBJECT] = {.kind = KR_NULL},
+    };
+    PyObject *list = PyList_New((Py_ssize_t)count);
+    for (size_t i = 0; list && i < count; i++) {
+        PyObject *item = write_value(kinds && values[i].kind == KR_NULL ? &BLANKS[kinds[i]] : &values[i]);
+        if (!item || PyList_SetItem(list, (Py_ssize_t)i, item) < 0)
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+PyObject *write_values(const kr_value *values, size_t count)
+{
+    return write_list(values, count, NULL);
+}
+
+PyObject *write_event(const Core *core, uint32_t type, const kr_value *values, bool keep_nulls)
+{
+    const kr_type *declared = &core->engine.types.items[type];
+    return write_list(values, declared->count, keep_nulls ? NULL : declared->kinds);
+}
+
+bool append_new(PyObject *list, PyObject *item)
+{
+    bool ok = item && PyList_Append(list, item) == 0;
+    Py_XDECREF(item);
+    return ok;
+}
+
+bool exact_ns(double seconds, int64_t *ns)
+{
+    double size = fabs(seconds);
+    if (!(size <= (double)(KR_MAX_TIME_NS / 1000000000)))
+        return false;
+    /* From 2^23 s on, doubles lie more than 1 ns apart, so the last digits cannot have been meant. */
+    int64_t whole = (int64_t)size, unit = size < 0x1p23 ? 1 : size < 0x1p26 ? 10 : size < 0x1p29 ? 100 : 1000;
+    double units_in_second = unit == 1 ? 1e9 : 1e9 / (double)unit;
+    int64_t total = whole * 1000000000 + (int64_t)((size - (double)whole) * units_in_second + 0.5) * unit;
+    *ns = seconds < 0 ? -total : total;
+    return true;
+}

@@ -1,0 +1,340 @@
+#include "check.h"
+
+#include <stdlib.h>
+
+#include "dispatch.h"
+#include "intake.h"
+
+#define EACH_ITEM(i, vector) for (size_t i = 0; i < (vector).count; i++)
+
+static void call(kr_check *check, void *handle)
+{
+    if (handle)
+        kr_host_run(check->part.owner, handle);
+}
+
+KR_APART static void want_timers(kr_check *check, int change)
+{
+    EACH_ITEM(i, check->watches)
+        if (check->watches.items[i].window)
+            kr_window_add_impatient(check->watches.items[i].window, change);
+}
+
+/* With a key, each of these is about that key alone. */
+
+static inline bool was_true(const kr_check *check, const kr_event *key)
+{
+    return key ? kr_keyed_find(&check->true_keys, kr_key_from(key)) != NULL : check->is_true;
+}
+
+KR_APART static void turn(kr_check *check, const kr_event *key, bool is_true)
+{
+    if (!check->part.active)
+        return;
+    if (!key)
+        check->is_true = is_true;
+    else if (is_true)
+        kr_keyed_add(&check->true_keys, kr_key_from(key), sizeof(kr_keyed));
+    else
+        kr_keyed_remove(&check->true_keys, kr_keyed_find(&check->true_keys, kr_key_from(key)), sizeof(kr_keyed));
+    if (check->patient)
+        want_timers(check, is_true ? 1 : -1);
+    if (check->true_keys.count > KR_MAX_ROWS)
+        kr_owner_pass_limit(check->part.owner, KR_LIMIT_ROWS);
+}
+
+static inline void focus(kr_check *check, const kr_event *key)
+{
+    EACH_ITEM(i, check->grouped)
+        if (check->grouped.items[i]->focus->keyed.key != key)
+            kr_window_focus_on(check->grouped.items[i], kr_key_from(key));
+}
+
+static inline bool holds(kr_check *check, const kr_event *key)
+{
+    if (key)
+        focus(check, key);
+    return kr_condition_judge(&check->given.condition, check->part.owner) == KR_TRUE;
+}
+
+KR_APART static void fire(kr_check *check, const kr_event *key)
+{
+    kr_checking *given = &check->given;
+    EACH_ITEM(i, given->evidence)
+        kr_window_catch_up(given->evidence.items[i]);
+    bool vetoed = given->has_veto && kr_condition_judge(&given->veto, check->part.owner) != KR_FALSE;
+    check->part.fired += !vetoed;
+    call(check, vetoed ? given->on_veto : given->action);
+    if (given->consume) {
+        if (key)
+            focus(check, key);
+        EACH_ITEM(i, given->evidence)
+            kr_window_clear_focus(given->evidence.items[i]);
+    }
+    if (given->every_change)
+        return;
+    if (!given->consume || holds(check, key))
+        turn(check, key, true);
+    else if (!vetoed)
+        call(check, given->on_end);
+}
+
+/* One event may change several of its windows, and that is still one change. */
+KR_APART static bool is_new_change(kr_check *check, const kr_event *key)
+{
+    uint64_t version = 0, key_hash = key ? check->grouped.items[0]->focus->keyed.node.hash : 0;
+    EACH_ITEM(i, check->watches) {
+        const kr_watch *watch = &check->watches.items[i];
+        version += watch->window ? watch->window->version : watch->input->version;
+    }
+    bool is_new = version != check->judged_version || key_hash != check->judged_key;
+    check->judged_version = version;
+    check->judged_key = key_hash;
+    return is_new;
+}
+
+static inline void judge(kr_check *check, const kr_event *key, bool may_fire)
+{
+    bool is_true = holds(check, key);
+    if (is_true == was_true(check, key))
+        return;
+    if (check->given.every_change) {
+        if (may_fire && is_new_change(check, key))
+            fire(check, key);
+    } else if (is_true && may_fire) {
+        fire(check, key);
+    } else {
+        turn(check, key, is_true);
+        if (!is_true)
+            call(check, check->given.on_end);
+    }
+    kr_tidy(check->part.owner->engine);
+}
+
+/* Something that all keys share has changed. Judging may add and drop groups, so the keys are copied. */
+KR_APART static void judge_every_key(kr_check *check, bool may_fire)
+{
+    KR_VECTOR(kr_event *) keys = {0};
+    EACH_ITEM(i, check->grouped)
+        KR_EACH(link, &check->grouped.items[i]->groups) {
+            const kr_group *group = KR_CONTAINER(link, kr_group, in_window);
+            if (group->count)
+                KR_APPEND(keys, kr_event_hold(group->keyed.key));
+        }
+    EACH_ITEM(i, keys) {
+        if (check->part.active)
+            judge(check, keys.items[i], may_fire);
+        kr_event_release(keys.items[i]);
+    }
+    free(keys.items);
+}
+
+static inline void judge_whole(kr_check *check, bool may_fire)
+{
+    if (KR_UNLIKELY(check->grouped.count))
+        judge_every_key(check, may_fire);
+    else
+        judge(check, NULL, may_fire);
+}
+
+/* A check stays among the watchers until it is freed, so holding it keeps the way to the next. */
+static inline void judge_watchers(kr_window *window, const kr_event *key)
+{
+    for (kr_link *link = window->watchers.next; link != &window->watchers;) {
+        kr_check *check = KR_CONTAINER(link, kr_watch, link)->check;
+        kr_part_hold(&check->part);
+        if (check->part.active && key)
+            judge(check, key, true);
+        else if (check->part.active)
+            judge_whole(check, true);
+        link = link->next;
+        kr_part_release(&check->part);
+    }
+}
+
+KR_APART static void judge_changed_group(kr_window *window)
+{
+    kr_group *group = KR_FIRST(&window->changed_groups, kr_group, in_changed);
+    kr_window_set_focus(window, group);
+    kr_list_remove(&group->in_changed);
+    if (kr_list_empty(&window->changed_groups))
+        kr_list_remove(&window->in_changed);
+    kr_event *key = kr_event_hold(group->keyed.key);
+    judge_watchers(window, key);
+    kr_event_release(key);
+}
+
+static inline void judge_changed_window(kr_engine *engine)
+{
+    kr_window *window = KR_FIRST(&engine->changed_windows, kr_window, in_changed);
+    kr_part_hold(&window->part);
+    if (kr_window_is_grouped(window)) {
+        judge_changed_group(window);
+    } else {
+        kr_list_remove(&window->in_changed);
+        judge_watchers(window, NULL);
+    }
+    kr_part_release(&window->part);
+}
+
+KR_APART static void judge_changed_check(kr_engine *engine)
+{
+    kr_check *check = KR_FIRST(&engine->changed_checks, kr_check, in_changed);
+    kr_list_remove(&check->in_changed);
+    kr_part_hold(&check->part);
+    judge_whole(check, check->may_fire);
+    kr_part_release(&check->part);
+}
+
+static void judge_changes(kr_engine *engine)
+{
+    for (;;)
+        if (KR_UNLIKELY(!kr_list_empty(&engine->notices))) {
+            kr_window_give_notice(engine);
+            kr_tidy(engine);
+        } else if (KR_UNLIKELY(!kr_list_empty(&engine->changed_checks))) {
+            judge_changed_check(engine);
+        } else if (!kr_list_empty(&engine->changed_windows)) {
+            judge_changed_window(engine);
+        } else {
+            engine->changed = false;
+            return;
+        }
+}
+
+inline void kr_judge_changes(kr_engine *engine)
+{
+    if (engine->changed)
+        judge_changes(engine);
+}
+
+void kr_checks_note_level(kr_input *input, bool may_fire)
+{
+    input->version++;
+    KR_EACH(link, &input->watchers) {
+        kr_check *check = KR_CONTAINER(link, kr_watch, link)->check;
+        check->may_fire = may_fire;
+        if (check->part.active && kr_list_empty(&check->in_changed)) {
+            kr_list_append(&check->part.owner->engine->changed_checks, &check->in_changed);
+            check->part.owner->engine->changed = true;
+        }
+    }
+}
+
+static size_t add_press(kr_press *presses, size_t count, kr_press press)
+{
+    size_t at = 0;
+    while (at < count && presses[at].input != press.input)
+        at++;
+    if (at < count && presses[at].stamp_ns >= press.stamp_ns)
+        return count;
+    count += at == count;
+    for (; at + 1 < count && presses[at + 1].stamp_ns <= press.stamp_ns; at++)
+        presses[at] = presses[at + 1];
+    for (; at > 0 && presses[at - 1].stamp_ns > press.stamp_ns; at--)
+        presses[at] = presses[at - 1];
+    presses[at] = press;
+    return count;
+}
+
+size_t kr_check_presses(const kr_check *check, kr_press presses[KR_MAX_INPUTS])
+{
+    size_t count = 0;
+    EACH_ITEM(i, check->given.evidence) {
+        kr_window *window = check->given.evidence.items[i];
+        kr_window_catch_up(window);
+        KR_EACH(link, &window->focus->rows) {
+            const kr_row *row = KR_CONTAINER(link, kr_row, in_group);
+            if (window->engine->types.items[row->type].input)
+                count = add_press(presses, count, (kr_press){row->type, row->stamp_ns});
+        }
+    }
+    return count;
+}
+
+/* Making and ending */
+
+static void stop(kr_part *part)
+{
+    kr_check *check = (kr_check *)part;
+    if (!check->patient || check->is_true)
+        want_timers(check, -1);
+    kr_list_remove(&check->in_changed);
+    kr_condition_silence(&check->given.condition);
+    kr_condition_silence(&check->given.veto);
+    kr_drop_handle(&check->given.action);
+    kr_drop_handle(&check->given.on_end);
+    kr_drop_handle(&check->given.on_veto);
+}
+
+void kr_checking_free(kr_checking *given)
+{
+    kr_condition_free(&given->condition);
+    kr_condition_free(&given->veto);
+    EACH_ITEM(i, given->evidence)
+        kr_part_release(&given->evidence.items[i]->part);
+    free(given->evidence.items);
+}
+
+static void dispose_key(kr_node *node)
+{
+    kr_event_release(((kr_keyed *)node)->key);
+    kr_give(node, sizeof(kr_keyed));
+}
+
+static void dispose(kr_part *part)
+{
+    kr_check *check = (kr_check *)part;
+    EACH_ITEM(i, check->watches)
+        kr_list_remove(&check->watches.items[i].link);
+    kr_table_clear(&check->true_keys, dispose_key);
+    kr_checking_free(&check->given);
+    free(check->watches.items);
+    free(check->grouped.items);
+    kr_give(check, sizeof *check);
+}
+
+static void note_grouped(const kr_condition *source, void *argument)
+{
+    kr_check *check = argument;
+    EACH_ITEM(i, check->grouped)
+        if (check->grouped.items[i] == source->window)
+            return;
+    if (source->window && kr_window_is_grouped(source->window))
+        KR_APPEND(check->grouped, source->window);
+}
+
+static void watch(const kr_condition *source, void *argument)
+{
+    kr_check *check = argument;
+    EACH_ITEM(i, check->watches)
+        if (check->watches.items[i].window == source->window && check->watches.items[i].input == source->input)
+            return;
+    KR_APPEND(check->watches, ((kr_watch){.check = check, .window = source->window, .input = source->input}));
+    note_grouped(source, check);
+}
+
+kr_check *kr_check_new(kr_owner *owner, const kr_checking *given)
+{
+    static const kr_part_class CHECK = {false, stop, dispose, NULL};
+    kr_check *check = kr_new(sizeof *check);
+    kr_part_init(&check->part, &CHECK, owner);
+    check->given = *given;
+    kr_list_init(&check->in_changed);
+    kr_condition_each_source(&given->condition, watch, check);
+    EACH_ITEM(i, given->evidence)
+        watch(&(kr_condition){.window = given->evidence.items[i]}, check);
+    kr_condition_each_source(&given->veto, note_grouped, check);
+    EACH_ITEM(i, check->watches) {
+        kr_watch *added = &check->watches.items[i];
+        kr_list_append(added->window ? &added->window->watchers : &added->input->watchers, &added->link);
+    }
+    check->patient = !given->every_change && !given->on_end && !check->grouped.count &&
+                     !kr_condition_may_rise_with_age(&given->condition);
+    if (!check->patient)
+        want_timers(check, 1);
+    kr_part_made(&check->part);
+    if (!given->every_change && !check->grouped.count && holds(check, NULL))
+        turn(check, NULL, true);
+    return check;
+}

@@ -1,0 +1,293 @@
+#include "dispatch.h"
+
+#include "check.h"
+#include "context.h"
+
+typedef struct {
+    kr_link link;
+    uint32_t chain;
+    kr_owner *sender, *cause; /* who queued it, and who queued what that one was answering */
+    /* An event, */
+    kr_event *event, *channel;
+    kr_address to;
+    bool completed;
+    /* or an owner's start, */
+    kr_owner *starter;
+    void *action;
+    /* or a deferred call. */
+    kr_part *part;
+    void (*run)(kr_part *);
+} kr_message;
+
+static kr_message *enqueue(kr_engine *engine, kr_link *queue)
+{
+    kr_message *message = kr_new(sizeof *message);
+    message->chain = engine->chain + 1;
+    message->sender = kr_owner_hold(engine->running);
+    message->cause = kr_owner_hold(engine->sender);
+    kr_list_append(queue, &message->link);
+    engine->unsettled = true;
+    return message;
+}
+
+static uint32_t count_in_turn(uint32_t *count, uint64_t *counted_turn, uint64_t turn)
+{
+    *count = *counted_turn == turn ? *count + 1 : 1;
+    *counted_turn = turn;
+    return *count;
+}
+
+static bool may_cause_more(kr_engine *engine)
+{
+    kr_owner *owner = engine->running;
+    if (owner && count_in_turn(&owner->caused, &owner->caused_turn, engine->turn) > KR_MAX_CAUSED)
+        return false;
+    return count_in_turn(&engine->caused, &engine->caused_turn, engine->turn) <=
+           KR_MAX_CAUSED * KR_ALL_OWNERS_FACTOR;
+}
+
+bool kr_route(kr_engine *engine, kr_arrival *arrival)
+{
+    if (!may_cause_more(engine))
+        return false;
+    kr_message *message = enqueue(engine, &engine->newly_routed);
+    message->event = kr_arrival_keep(arrival);
+    message->to.context = kr_context_hold(engine->running ? engine->running->context : engine->main);
+    return true;
+}
+
+bool kr_send(kr_engine *engine, kr_arrival *arrival, kr_context *context, const kr_value *channel)
+{
+    if (!may_cause_more(engine))
+        return false;
+    kr_message *message = enqueue(engine, &engine->sent);
+    message->event = kr_arrival_keep(arrival);
+    message->to.context = kr_context_hold(context);
+    /* Files load in any order, so what is sent meanwhile goes to whoever subscribes on arrival. */
+    message->to.sent_serial = engine->loading ? 0 : ++engine->serial;
+    if (channel) {
+        message->channel = kr_event_new(0, channel, 1);
+        message->to.channel = message->channel->values;
+    }
+    return true;
+}
+
+bool kr_start(kr_owner *owner, void *action, bool behind_sent)
+{
+    kr_engine *engine = owner->engine;
+    if (!may_cause_more(engine))
+        return false;
+    if (owner->alive) {
+        kr_message *message = enqueue(engine, behind_sent ? &engine->sent : &engine->starts);
+        message->starter = kr_owner_hold(owner);
+        message->action = kr_host_hold(action);
+        owner->keepers++;
+    }
+    return true;
+}
+
+void kr_defer(kr_part *part, void (*run)(kr_part *))
+{
+    kr_message *message = enqueue(part->owner->engine, &part->owner->engine->starts);
+    kr_part_hold(part);
+    message->part = part;
+    message->run = run;
+}
+
+/* A bystander may also answer each event of a cycle, so the sender need not be to blame. The owner
+ * whose event was answered is, if it still lives. With nobody to blame yet, the chain goes on. */
+static bool break_chain(const kr_message *message)
+{
+    kr_owner *suspects[] = {message->cause, message->sender, message->starter};
+    for (size_t i = 0; i < sizeof suspects / sizeof *suspects; i++)
+        if (suspects[i] && (suspects[i]->alive || suspects[i]->passed_limit)) {
+            kr_owner_pass_limit(suspects[i], KR_LIMIT_CHAIN);
+            return true;
+        }
+    return false;
+}
+
+/* `unmatched` gives way to any ordinary listener of the same context. Returns the new end. */
+KR_APART static size_t drop_unmatched(kr_hit *hits, size_t first, size_t end)
+{
+    bool matched = false;
+    for (size_t i = first; i < end; i++)
+        matched |= hits[i].part->active && hits[i].matcher->mode == KR_NORMAL && !hits[i].matcher->everywhere;
+    size_t kept = first;
+    for (size_t i = first; i < end; i++)
+        if (!hits[i].part->active || (matched && hits[i].matcher->mode == KR_UNMATCHED))
+            kr_part_release(hits[i].part);
+        else
+            hits[kept++] = hits[i];
+    return kept;
+}
+
+/* Hand the event to one context's hits. Callbacks may move the array, so it is read afresh. */
+static inline void serve_context(kr_engine *engine, kr_arrival *arrival, size_t first, size_t end)
+{
+    if (end - first > 1)
+        end = drop_unmatched(engine->hits.items, first, end);
+    while (first < end) {
+        kr_part *part = engine->hits.items[first].part;
+        size_t next = first + 1;
+        for (; next < end && engine->hits.items[next].part == part; next++)
+            part->references--;
+        if (part->active)
+            part->class->receive(part, arrival, first, next);
+        kr_part_release(part);
+        kr_tidy(engine);
+        first = next;
+    }
+}
+
+static void finish_context(kr_engine *engine);
+
+static inline void deliver(kr_engine *engine, kr_arrival *arrival, const kr_address *to, bool completed)
+{
+    size_t base = engine->hits.count;
+    kr_find_hits(engine, arrival, to, completed);
+    for (size_t first = base, end = engine->hits.count, next; first < end; first = next) {
+        const kr_hit *hits = engine->hits.items;
+        for (next = first + 1; next < end && hits[next].part->owner->context == hits[first].part->owner->context;)
+            next++;
+        serve_context(engine, arrival, first, next);
+        if (next < end)
+            finish_context(engine);
+    }
+    engine->hits.count = base;
+}
+
+/* Queue the event again behind all that it routes. */
+KR_APART static void await_completion(kr_engine *engine, kr_arrival *arrival, const kr_address *to, kr_link *queue)
+{
+    kr_message *message = enqueue(engine, queue->next);
+    message->completed = true;
+    message->chain = engine->chain;
+    message->event = kr_arrival_keep(arrival);
+    message->to = (kr_address){kr_context_hold(to->context), NULL, to->sent_serial};
+    if (to->channel) {
+        message->channel = kr_event_new(0, to->channel, 1);
+        message->to.channel = message->channel->values;
+    }
+}
+
+KR_APART static void report_if_unheard(kr_engine *engine, const kr_arrival *arrival, const kr_value *channel)
+{
+    if (channel && !engine->types.items[arrival->type].everywhere.count && !kr_channel_find(engine, channel))
+        kr_host_unheard(engine, arrival, channel);
+}
+
+static inline void arrive(kr_engine *engine, kr_arrival *arrival, const kr_address *to, kr_link *queue)
+{
+    if (KR_UNLIKELY(engine->types.items[arrival->type].has_completed))
+        await_completion(engine, arrival, to, queue);
+    if (KR_UNLIKELY(engine->tracing))
+        report_if_unheard(engine, arrival, to->channel);
+    deliver(engine, arrival, to, false);
+}
+
+static void carry_out(kr_engine *engine, kr_message *message, kr_link *queue)
+{
+    if (message->starter) {
+        if (message->starter->alive)
+            kr_host_run(message->starter, message->action);
+        return;
+    }
+    if (message->part) {
+        if (message->part->active)
+            message->run(message->part);
+        return;
+    }
+    kr_event *event = message->event;
+    kr_arrival arrival = {event->values, event->type, event->count, event};
+    if (!message->to.sent_serial)
+        message->to.sent_serial = engine->serial;
+    if (message->completed)
+        deliver(engine, &arrival, &message->to, true);
+    else
+        arrive(engine, &arrival, &message->to, queue);
+    /* Checks belong to this link of the chain, since what they route is caused by it. */
+    kr_judge_changes(engine);
+}
+
+KR_APART static void take_next(kr_engine *engine, kr_link *queue)
+{
+    kr_message *message = KR_FIRST(queue, kr_message, link);
+    kr_list_remove(&message->link);
+    uint32_t outer_chain = engine->chain;
+    kr_owner *outer_sender = engine->sender;
+    engine->chain = message->chain;
+    engine->sender = message->sender;
+    if (!engine->halted && !(message->chain > KR_MAX_CHAIN && !message->part && break_chain(message)))
+        carry_out(engine, message, queue);
+    if (message->starter)
+        kr_owner_lose_keeper(message->starter);
+    /* An ondie is caused by this message too, or a chain could hide in it. */
+    while (!kr_list_empty(&engine->endings))
+        kr_owner_review_next(engine);
+    engine->chain = outer_chain;
+    engine->sender = outer_sender;
+
+    if (message->part)
+        kr_part_release(message->part);
+    kr_host_release(message->action);
+    kr_event_release(message->event);
+    kr_event_release(message->channel);
+    kr_context_release(message->to.context);
+    kr_owner_release(message->starter);
+    kr_owner_release(message->sender);
+    kr_owner_release(message->cause);
+    kr_give(message, sizeof *message);
+}
+
+KR_APART static void tidy(kr_engine *engine)
+{
+    if (engine->tidying)
+        return;
+    engine->tidying = true;
+    while (!kr_list_empty(&engine->endings))
+        kr_owner_review_next(engine);
+    while (!kr_list_empty(&engine->starts))
+        take_next(engine, &engine->starts);
+    engine->tidying = false;
+}
+
+inline void kr_tidy(kr_engine *engine)
+{
+    if (KR_UNLIKELY(engine->unsettled))
+        tidy(engine);
+}
+
+/* Routed events go depth first: those routed just now come before those that were waiting. */
+static void finish_context(kr_engine *engine)
+{
+    for (;;) {
+        kr_tidy(engine);
+        kr_judge_changes(engine);
+        kr_list_prepend_all(&engine->routed, &engine->newly_routed);
+        if (kr_list_empty(&engine->routed))
+            return;
+        take_next(engine, &engine->routed);
+    }
+}
+
+KR_APART static void drain(kr_engine *engine)
+{
+    for (finish_context(engine); !kr_list_empty(&engine->sent); finish_context(engine))
+        take_next(engine, &engine->sent);
+    kr_forget_lapsed(engine);
+    engine->unsettled = engine->loading = false;
+}
+
+inline void kr_settle(kr_engine *engine)
+{
+    kr_judge_changes(engine);
+    if (KR_UNLIKELY(engine->unsettled))
+        drain(engine);
+}
+
+inline void kr_dispatch(kr_engine *engine, kr_arrival *arrival, const kr_address *to)
+{
+    arrive(engine, arrival, to, &engine->sent);
+    kr_settle(engine);
+}

@@ -1,0 +1,33 @@
+/* One `on` statement that has run: its values, its action, and the tree of what it waits for. */
+#ifndef KR_LISTENER_H
+#define KR_LISTENER_H
+
+#include "pattern.h"
+
+typedef struct {
+    const kr_pattern *pattern;
+    void *pattern_keeper; /* a host object that keeps the pattern alive */
+    size_t slots;
+    kr_event *values;
+    void *action, *late, *on_miss; /* the last two may be NULL */
+} kr_listening;
+
+typedef struct {
+    kr_part part;
+    kr_listening given;
+    struct kr_branch *root;
+    bool stepping;   /* a callback that stops it now must leave the tree alone */
+    bool overgrown;
+} kr_listener;
+
+/* Holds all that it is given. A pattern that is true at once fires after the running callback. */
+kr_listener *kr_listener_new(kr_owner *owner, const kr_listening *given);
+bool kr_is_listener(const kr_part *part);
+
+/* Bring the stirred branches up to date, and run the action for each match. */
+void kr_listener_step(kr_listener *listener, kr_arrival *arrival);
+
+/* Ask each `at` for its time again. */
+void kr_reschedule_calendar(kr_engine *engine);
+
+#endif

@@ -1,0 +1,63 @@
+#include "observer.h"
+
+#include <stdlib.h>
+
+static void receive(kr_part *part, kr_arrival *arrival, size_t first, size_t end)
+{
+    (void)first, (void)end;
+    const kr_observing *given = &((kr_observer *)part)->given;
+    if (given->guarded && kr_condition_judge(&given->guard, part->owner) != KR_TRUE) {
+        if (given->on_blocked)
+            kr_host_event(part->owner, given->on_blocked, arrival, given->everywhere);
+        return;
+    }
+    part->fired++;
+    if (given->window)
+        kr_window_push(given->window, arrival, given->window->engine->now_ns);
+    else if (given->action)
+        kr_host_event(part->owner, given->action, arrival, given->everywhere);
+}
+
+static void stop(kr_part *part)
+{
+    kr_observer *observer = (kr_observer *)part;
+    kr_matcher_remove(&observer->matcher);
+    kr_condition_silence(&observer->given.guard);
+    kr_drop_handle(&observer->given.action);
+    kr_drop_handle(&observer->given.on_blocked);
+}
+
+void kr_observing_free(kr_observing *given)
+{
+    free(given->tests.items);
+    kr_event_release(given->constants);
+    kr_condition_free(&given->guard);
+    kr_host_release(given->action);
+    kr_host_release(given->on_blocked);
+    if (given->window)
+        kr_part_release(&given->window->part);
+}
+
+static void dispose(kr_part *part)
+{
+    kr_observing_free(&((kr_observer *)part)->given);
+    kr_give(part, sizeof(kr_observer));
+}
+
+kr_observer *kr_observer_new(kr_owner *owner, const kr_observing *given)
+{
+    static const kr_part_class OBSERVER = {true, stop, dispose, receive};
+    kr_observer *observer = kr_take(sizeof *observer);
+    kr_part_init(&observer->part, &OBSERVER, owner);
+    observer->given = *given;
+    observer->matcher = (kr_matcher){
+        .part = &observer->part,
+        .tests = given->tests.items,
+        .type = given->type,
+        .count = (uint32_t)given->tests.count,
+        .everywhere = given->everywhere,
+    };
+    kr_matcher_add(&observer->matcher);
+    kr_part_made(&observer->part);
+    return observer;
+}

@@ -1,0 +1,30 @@
+/* The way into a flow, a rule or a stream query: every event that passes some tests. */
+#ifndef KR_OBSERVER_H
+#define KR_OBSERVER_H
+
+#include "condition.h"
+#include "matcher.h"
+
+typedef struct {
+    uint32_t type;
+    bool everywhere;
+    KR_VECTOR(kr_test) tests;
+    kr_event *constants; /* holds the text of those tests */
+    bool guarded;
+    kr_condition guard;
+    kr_window *window; /* or */
+    void *action;      /* or neither, to count */
+    void *on_blocked;
+} kr_observing;
+
+typedef struct {
+    kr_part part;
+    kr_observing given;
+    kr_matcher matcher;
+} kr_observer;
+
+/* Takes over all that it is given. */
+kr_observer *kr_observer_new(kr_owner *owner, const kr_observing *given);
+void kr_observing_free(kr_observing *given);
+
+#endif

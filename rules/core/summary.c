@@ -1,0 +1,92 @@
+#include "summary.h"
+
+#include <math.h>
+
+inline kr_summary kr_summary_of(kr_aggregate *aggregate, kr_event *event, uint64_t row)
+{
+    const kr_value *value = &event->values[aggregate->field];
+    if (value->kind == KR_NULL && aggregate->function < KR_FIRST)
+        return (kr_summary){0};
+    if (kr_chooses_a_row(aggregate))
+        return (kr_summary){.count = 1, .chosen = event, .row = row};
+    aggregate->kind = value->kind;
+    if (value->kind == KR_REAL)
+        return (kr_summary){.count = 1, .total = value->real};
+    if (value->kind != KR_INTEGER)
+        return (kr_summary){.count = 1};
+    /* Split, since a double cannot hold all 64 bits. */
+    int64_t low = value->integer & 0x7FF;
+    double high = (double)(value->integer - low), total = high + (double)low;
+    return (kr_summary){
+        .count = 1,
+        .total = total,
+        .error = (double)low - (total - high),
+        .wrapped = aggregate->function == KR_SUM ? (uint64_t)value->integer : 0,
+    };
+}
+
+static inline double total_of(const kr_summary *summary)
+{
+    return isfinite(summary->total) ? summary->total + summary->error : summary->total;
+}
+
+/* Rounded once, so that the mean of equal readings is that reading. */
+static inline double mean_of(const kr_summary *summary)
+{
+    double count = (double)summary->count, mean = summary->total / count;
+    return isfinite(mean) ? mean + (fma(-mean, count, summary->total) + summary->error) / count : mean;
+}
+
+static bool is_nan(const kr_value *value)
+{
+    return value->kind == KR_REAL && isnan(value->real);
+}
+
+/* A NaN is both the least and the greatest, so that the order of merging cannot matter. */
+static bool displaces(const kr_aggregate *aggregate, const kr_summary *other, const kr_summary *summary)
+{
+    if (aggregate->function >= KR_FIRST)
+        return (other->row < summary->row) == (aggregate->function == KR_FIRST);
+    const kr_value *rival = &other->chosen->values[aggregate->field];
+    const kr_value *held = &summary->chosen->values[aggregate->field];
+    return is_nan(rival) || kr_compare(rival, aggregate->function == KR_MIN ? KR_LT : KR_GT, held) == KR_TRUE;
+}
+
+inline void kr_summary_add(const kr_aggregate *aggregate, kr_summary *summary, const kr_summary *other)
+{
+    if (!other->count)
+        return;
+    if (!summary->count || (kr_chooses_a_row(aggregate) && displaces(aggregate, other, summary))) {
+        *summary = *other;
+        return;
+    }
+    if (kr_chooses_a_row(aggregate))
+        return;
+    if (aggregate->function == KR_STDDEV) {
+        double mine = (double)summary->count, theirs = (double)other->count;
+        double gap = mean_of(other) - mean_of(summary);
+        summary->spread += other->spread + gap * gap * (mine * theirs / (mine + theirs));
+    } else {
+        summary->wrapped += other->wrapped;
+    }
+    /* Knuth's two-sum: exactly what rounding takes from `total` goes into `error`. */
+    double total = summary->total + other->total, taken = total - summary->total;
+    summary->error += other->error + ((summary->total - (total - taken)) + (other->total - taken));
+    summary->total = total;
+    summary->count += other->count;
+}
+
+inline kr_value kr_summary_value(const kr_aggregate *aggregate, const kr_summary *summary)
+{
+    if (aggregate->function == KR_COUNT)
+        return kr_integer(summary->count);
+    if (aggregate->function == KR_SUM)
+        return aggregate->kind == KR_REAL ? kr_real(total_of(summary)) : kr_integer((int64_t)summary->wrapped);
+    if (!summary->count)
+        return (kr_value){.kind = KR_NULL};
+    if (aggregate->function == KR_MEAN)
+        return kr_real(mean_of(summary));
+    if (aggregate->function == KR_STDDEV)
+        return kr_real(isfinite(summary->total) ? sqrt(summary->spread / (double)summary->count) : NAN);
+    return summary->chosen->values[aggregate->field];
+}

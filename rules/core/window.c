@@ -1,0 +1,350 @@
+#include "window.h"
+
+#include <stdlib.h>
+
+typedef struct kr_partition {
+    kr_keyed keyed;
+    kr_link rows;
+    size_t count;
+} kr_partition;
+
+typedef struct {
+    kr_link link;
+    kr_window *window;
+    bool entered;
+    int64_t stamp_ns;
+    uint32_t type;
+    kr_event *event;
+} kr_notice;
+
+/* Groups */
+
+static kr_group *add_group(kr_window *window, kr_key key)
+{
+    kr_group *group = (kr_group *)kr_keyed_add(&window->by_key, key, kr_group_size(&window->spec.layout));
+    kr_group_init(group, &window->spec.layout);
+    kr_list_append(&window->groups, &group->in_window);
+    return group;
+}
+
+KR_APART static void free_group(kr_window *window, kr_group *group)
+{
+    kr_list_remove(&group->in_window);
+    kr_list_remove(&group->in_changed);
+    kr_group_free(group, &window->spec.layout);
+    kr_keyed_remove(&window->by_key, &group->keyed, kr_group_size(&window->spec.layout));
+}
+
+static inline void free_if_unused(kr_window *window, kr_group *group)
+{
+    if (group != window->focus && !group->count && kr_list_empty(&group->in_changed))
+        free_group(window, group);
+}
+
+inline void kr_window_set_focus(kr_window *window, kr_group *group)
+{
+    kr_group *before = window->focus;
+    window->focus = group;
+    free_if_unused(window, before);
+}
+
+void kr_window_focus_on(kr_window *window, kr_key key)
+{
+    kr_group *group = (kr_group *)kr_keyed_find(&window->by_key, key);
+    kr_window_set_focus(window, group ? group : add_group(window, key));
+}
+
+inline kr_value kr_window_value(kr_window *window, size_t aggregate)
+{
+    return kr_group_value(window->focus, &window->spec.layout, aggregate);
+}
+
+/* Noting changes */
+
+KR_APART static void add_notice(kr_window *window, const kr_row *row, bool entered)
+{
+    kr_notice *notice = kr_take(sizeof *notice);
+    *notice = (kr_notice){{0}, window, entered, row->stamp_ns, row->type, kr_event_hold(row->event)};
+    kr_part_hold(&window->part);
+    kr_list_append(&window->engine->notices, &notice->link);
+    window->engine->changed = true;
+}
+
+void kr_window_give_notice(kr_engine *engine)
+{
+    kr_notice *notice = KR_FIRST(&engine->notices, kr_notice, link);
+    kr_window *window = notice->window;
+    kr_list_remove(&notice->link);
+    if (window->part.active)
+        kr_host_row(window->part.owner, notice->entered ? window->spec.on_enter : window->spec.on_leave,
+                    notice->stamp_ns, notice->type, notice->event);
+    kr_event_release(notice->event);
+    kr_part_release(&window->part);
+    kr_give(notice, sizeof *notice);
+}
+
+static inline void note_change(kr_window *window, kr_group *group)
+{
+    window->version++;
+    if (kr_list_empty(&window->watchers))
+        return;
+    if (kr_window_is_grouped(window) && kr_list_empty(&group->in_changed))
+        kr_list_append(&window->changed_groups, &group->in_changed);
+    if (kr_list_empty(&window->in_changed))
+        kr_list_append(&window->engine->changed_windows, &window->in_changed);
+    window->engine->changed = true;
+}
+
+/* Leaving */
+
+static inline kr_row *oldest_row(const kr_window *window)
+{
+    return KR_FIRST(&window->rows, kr_row, by_age);
+}
+
+static inline int64_t oldest_deadline_ns(const kr_window *window)
+{
+    return window->count && window->spec.within_ns ? kr_after(oldest_row(window)->stamp_ns, window->spec.within_ns)
+                                                   : KR_NEVER;
+}
+
+static inline void schedule(kr_window *window)
+{
+    window->due_ns = window->spec.manual ? KR_NEVER : oldest_deadline_ns(window);
+    if (KR_UNLIKELY(window->impatient) && window->due_ns != KR_NEVER && !window->timer.place)
+        kr_timer_set(&window->engine->timers, &window->timer, window->due_ns);
+}
+
+KR_APART static void leave_partition(kr_window *window, kr_row *row)
+{
+    kr_list_remove(&row->in_partition);
+    if (--row->partition->count == 0)
+        kr_keyed_remove(&window->partitions, &row->partition->keyed, sizeof(kr_partition));
+}
+
+static inline void remove_row(kr_window *window, kr_row *row)
+{
+    kr_list_remove(&row->by_age);
+    window->count--;
+    window->engine->counts.rows--;
+    if (window->spec.retain)
+        leave_partition(window, row);
+    if (KR_UNLIKELY(window->spec.removable))
+        kr_table_remove(&window->by_number, &row->by_number);
+    if (row->group) {
+        kr_group_remove(row->group, &window->spec.layout, row);
+        if (KR_UNLIKELY(window->spec.on_leave))
+            add_notice(window, row, false);
+        note_change(window, row->group);
+        free_if_unused(window, row->group);
+    }
+    kr_event_release(row->event);
+    kr_give(row, window->row_size);
+}
+
+void kr_window_expire(kr_window *window)
+{
+    while (oldest_deadline_ns(window) <= window->engine->now_ns)
+        remove_row(window, oldest_row(window));
+    schedule(window);
+}
+
+static void expire_on_time(kr_timer *timer)
+{
+    kr_window_expire(KR_CONTAINER(timer, kr_window, timer));
+}
+
+void kr_window_add_impatient(kr_window *window, int change)
+{
+    window->impatient += (size_t)change;
+    if (window->part.active)
+        schedule(window);
+}
+
+void kr_window_clear(kr_window *window)
+{
+    while (window->count)
+        remove_row(window, oldest_row(window));
+    window->due_ns = KR_NEVER;
+}
+
+void kr_window_clear_focus(kr_window *window)
+{
+    while (!kr_list_empty(&window->focus->rows))
+        remove_row(window, KR_FIRST(&window->focus->rows, kr_row, in_group));
+    schedule(window);
+}
+
+void kr_window_remove(kr_window *window, uint64_t number)
+{
+    KR_EACH_WITH_HASH(node, &window->by_number, kr_mix(0, number)) {
+        /* Mixing is one to one, so this is the row. */
+        remove_row(window, KR_CONTAINER(node, kr_row, by_number));
+        schedule(window);
+        return;
+    }
+}
+
+void kr_windows_drop_presses(kr_engine *engine)
+{
+    KR_EACH(in_engine, &engine->windows) {
+        kr_window *window = KR_CONTAINER(in_engine, kr_window, in_engine);
+        if (window->spec.survives_loss)
+            continue;
+        for (kr_link *link = window->rows.next, *next; link != &window->rows; link = next) {
+            kr_row *row = KR_CONTAINER(link, kr_row, by_age);
+            next = link->next;
+            if (engine->types.items[row->type].input || row->type <= KR_TYPE_RELEASE)
+                remove_row(window, row);
+        }
+        schedule(window);
+    }
+}
+
+/* Entering */
+
+KR_APART static void join_partition(kr_window *window, kr_row *row, const kr_value *values)
+{
+    kr_partition *partition = NULL;
+    if (window->partition_follows_group && row->group && row->group->count)
+        partition = KR_LAST(&row->group->rows, kr_row, in_group)->partition;
+    kr_key key = kr_key_in(values, &window->spec.partition);
+    if (!partition && !(partition = (kr_partition *)kr_keyed_find(&window->partitions, key))) {
+        partition = (kr_partition *)kr_keyed_add(&window->partitions, key, sizeof *partition);
+        kr_list_init(&partition->rows);
+    }
+    row->partition = partition;
+    kr_list_append(&partition->rows, &row->in_partition);
+    if (partition->count++ == window->spec.retain)
+        remove_row(window, KR_FIRST(&partition->rows, kr_row, in_partition));
+}
+
+static inline size_t held_items(const kr_window *window)
+{
+    return window->spec.running ? window->by_key.count + window->spec.layout.seen.count : window->count;
+}
+
+inline uint64_t kr_window_push(kr_window *window, kr_arrival *arrival, int64_t stamp_ns)
+{
+    kr_window_spec *spec = &window->spec;
+    if (KR_UNLIKELY(!window->part.active))
+        return 0;
+    kr_window_catch_up(window);
+
+    kr_row *row = kr_take(window->row_size);
+    uint64_t number = row->number = ++window->pushed;
+    row->stamp_ns = stamp_ns;
+    row->type = arrival->type;
+    row->event = arrival->count ? kr_arrival_keep(arrival) : NULL;
+    row->group = NULL;
+    if (kr_tests_pass(spec->where.items, spec->where.count, arrival->values)) {
+        if (kr_window_is_grouped(window))
+            kr_window_focus_on(window, kr_key_in(arrival->values, &spec->group));
+        row->group = window->focus;
+    }
+    if (spec->retain)
+        join_partition(window, row, arrival->values);
+    if (row->group) {
+        kr_group_add(row->group, &spec->layout, row);
+        if (KR_UNLIKELY(spec->on_enter))
+            add_notice(window, row, true);
+        note_change(window, row->group);
+    }
+
+    if (KR_UNLIKELY(spec->running)) {
+        if (row->group)
+            kr_list_remove(&row->in_group);
+        kr_event_release(row->event);
+        kr_give(row, window->row_size);
+    } else {
+        if (KR_UNLIKELY(spec->removable))
+            kr_table_add(&window->by_number, &row->by_number, kr_mix(0, number));
+        kr_list_append(&window->rows, &row->by_age);
+        window->count++;
+        window->engine->counts.rows++;
+        schedule(window);
+    }
+    if (KR_UNLIKELY(held_items(window) > KR_MAX_ROWS))
+        kr_owner_pass_limit(window->part.owner, KR_LIMIT_ROWS);
+    return number;
+}
+
+/* Making and ending. A stopped window stays readable, as an empty one. */
+
+static void stop(kr_part *part)
+{
+    kr_window *window = (kr_window *)part;
+    kr_drop_handle(&window->spec.on_enter);
+    kr_drop_handle(&window->spec.on_leave);
+    kr_window_clear(window);
+    kr_timer_cancel(&window->engine->timers, &window->timer);
+    kr_list_remove(&window->in_changed);
+    kr_list_remove(&window->in_engine);
+}
+
+static void dispose(kr_part *part)
+{
+    kr_window *window = (kr_window *)part;
+    while (!kr_list_empty(&window->groups))
+        free_group(window, KR_FIRST(&window->groups, kr_group, in_window));
+    kr_table_clear(&window->by_key, NULL);
+    kr_table_clear(&window->partitions, NULL);
+    kr_table_clear(&window->by_number, NULL);
+    kr_window_spec_free(&window->spec);
+    kr_give(window, sizeof *window);
+}
+
+void kr_window_spec_free(kr_window_spec *spec)
+{
+    kr_layout_free(&spec->layout);
+    kr_event_release(spec->constants);
+    free(spec->where.items);
+}
+
+static kr_fields field_set(const kr_field_list *list)
+{
+    kr_fields fields = 0;
+    for (size_t i = 0; i < list->count; i++)
+        fields |= UINT64_C(1) << list->fields[i];
+    return fields;
+}
+
+static size_t count_fields_needed(const kr_window_spec *spec)
+{
+    kr_fields fields = field_set(&spec->partition) | field_set(&spec->group);
+    for (size_t i = 0; i < spec->where.count; i++)
+        fields |= UINT64_C(1) << spec->where.items[i].field;
+    for (size_t i = 0; i < spec->layout.aggregates.count; i++)
+        if (spec->layout.aggregates.items[i].field >= 0)
+            fields |= UINT64_C(1) << spec->layout.aggregates.items[i].field;
+    return fields ? 64 - (size_t)__builtin_clzll(fields) : 0;
+}
+
+kr_window *kr_window_new(kr_owner *owner, const kr_window_spec *given)
+{
+    static const kr_part_class WINDOW = {false, stop, dispose, NULL};
+    static const kr_value NULL_KEY[KR_MAX_FIELDS];
+    kr_window *window = kr_new(sizeof *window);
+    kr_part_init(&window->part, &WINDOW, owner);
+    window->engine = owner->engine;
+    window->spec = *given;
+    kr_window_spec *spec = &window->spec;
+    window->partition_follows_group = !(field_set(&spec->partition) & ~field_set(&spec->group));
+    if (spec->running)
+        spec->layout.leaving = KR_NEVER_LEAVE;
+    else if (spec->removable || (spec->retain && !window->partition_follows_group))
+        spec->layout.leaving = KR_ANY_ORDER;
+    kr_layout_finish(&spec->layout);
+    window->row_size = kr_row_size(&spec->layout);
+    window->fields_needed = count_fields_needed(spec);
+    window->due_ns = KR_NEVER;
+    window->impatient = spec->on_leave != NULL;
+    window->timer.expire = expire_on_time;
+    kr_link *lists[] = {&window->rows, &window->groups, &window->changed_groups, &window->watchers, &window->in_changed};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        kr_list_init(lists[i]);
+    kr_list_append(&owner->engine->windows, &window->in_engine);
+    window->focus = add_group(window, (kr_key){NULL_KEY, NULL, spec->group.count});
+    kr_part_made(&window->part);
+    return window;
+}

@@ -1,0 +1,73 @@
+/* Rows that stay for a time, or while they are among the last few of their partition.
+ *
+ * Old rows go when the window is next used. It sets a timer only while somebody needs to know at
+ * the very moment. Nothing here calls back: changes are noted, and kr_judge_changes acts on them.
+ */
+#ifndef KR_WINDOW_H
+#define KR_WINDOW_H
+
+#include "group.h"
+#include "owner.h"
+
+typedef struct {
+    int64_t within_ns; /* 0: no limit, here and next */
+    size_t retain;
+    kr_field_list partition, group;
+    KR_VECTOR(kr_test) where;
+    kr_event *constants; /* holds the text of those tests */
+    kr_layout layout;    /* with only its aggregates */
+    bool running, removable, manual, survives_loss;
+    void *on_enter, *on_leave;
+} kr_window_spec;
+
+typedef struct {
+    kr_part part;
+    kr_engine *engine;
+    kr_window_spec spec;
+    size_t row_size, fields_needed, count;
+    uint64_t pushed, version;
+    int64_t due_ns; /* when the oldest row is to go by itself */
+    size_t impatient; /* how many need a timer */
+    kr_timer timer;
+    kr_group *focus;
+    bool partition_follows_group;
+    kr_link rows, groups, changed_groups, watchers, in_engine, in_changed;
+    kr_table by_key, partitions, by_number;
+} kr_window;
+
+/* Takes over all that the spec holds. */
+kr_window *kr_window_new(kr_owner *owner, const kr_window_spec *spec);
+void kr_window_spec_free(kr_window_spec *spec);
+
+/* The arrival must have `fields_needed`. Returns the row's number. Past KR_MAX_ROWS, it ends the owner. */
+uint64_t kr_window_push(kr_window *window, kr_arrival *arrival, int64_t stamp_ns);
+void kr_window_remove(kr_window *window, uint64_t number);
+void kr_window_expire(kr_window *window);
+void kr_window_clear(kr_window *window);
+void kr_window_clear_focus(kr_window *window);
+void kr_windows_drop_presses(kr_engine *engine);
+
+static inline bool kr_window_is_grouped(const kr_window *window)
+{
+    return window->spec.group.count;
+}
+
+static inline void kr_window_catch_up(kr_window *window)
+{
+    if (window->due_ns <= window->engine->now_ns)
+        kr_window_expire(window);
+}
+
+/* Of a grouped window. A group with no rows lasts only while it has the focus or is changed. */
+void kr_window_focus_on(kr_window *window, kr_key key);
+void kr_window_set_focus(kr_window *window, kr_group *group);
+
+/* Of the group in focus. Text is borrowed until the window changes. */
+kr_value kr_window_value(kr_window *window, size_t aggregate);
+
+void kr_window_add_impatient(kr_window *window, int change);
+
+/* Call back for the first of `engine->notices`. */
+void kr_window_give_notice(kr_engine *engine);
+
+#endif
