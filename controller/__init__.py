@@ -1,1 +1,35 @@
 """A Raspberry Pi training rig for complex event processing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from keyrig.errors import RigError
+    from keyrig.rig import Rig
+    from keyrig.rules.catalog import Setup
+    from keyrig.rules.engine import Engine
+    from keyrig.rules.errors import InputError, Source
+    from keyrig.rules.host_values import Event
+
+__all__ = ["Engine", "Event", "InputError", "Rig", "RigError", "Setup", "Source"]
+
+# Imported on first use, so that the command line starts quickly and a replay loads no GPIO library.
+_HOMES = {
+    "Engine": "rules.engine",
+    "Event": "rules.host_values",
+    "InputError": "rules.errors",
+    "Rig": "rig",
+    "RigError": "errors",
+    "Setup": "rules.catalog",
+    "Source": "rules.errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'keyrig' has no attribute {name!r}")
+    return getattr(import_module(f"keyrig.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -201,6 +201,12 @@ class Core:
     def offer(
         self, stamp_ns: int, form: int, type: int, fields: Sequence[Any], to: str | Context, /
     ) -> None: ...
+    def offer_row(self, row: Sequence[Any], routes: dict[str, tuple[int, int, str]], /) -> bool:
+        """Offer a tuple of (seconds or None, name, *fields), if it is plainly right.
+
+        `routes` gives each name's form, type and channel, which may never change.
+        """
+
     def offer_many(
         self,
         rows: Iterable[Sequence[Any]],
@@ -208,10 +214,7 @@ class Core:
         other: Callable[[Any, int], object],
         /,
     ) -> None:
-        """Offer tuples of (seconds, name, *fields). `routes` gives a name's form, type and channel.
-
-        Any row that is not plainly right goes to `other(row, position)`, to be offered or refused.
-        """
+        """As `offer_row`. A row that it passes over goes to `other(row, position)`."""
 
     def feed(self, batch: object, /) -> None:
         """Offer the records in a keyrig.batch capsule."""

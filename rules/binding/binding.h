@@ -11,6 +11,15 @@
 #include "listener.h"
 #include "observer.h"
 
+/* What a row's name stands for, remembered by the identity of its string. */
+typedef struct {
+    PyObject *name, *route;
+    kr_record record;
+    kr_value channel;
+} Route;
+
+#define REMEMBERED_ROUTES 256
+
 typedef struct {
     PyObject_HEAD
     kr_engine engine;
@@ -18,6 +27,7 @@ typedef struct {
     PyObject *names;                          /* of the event types, as a list */
     PyObject *error_type, *error, *traceback; /* what halted the engine, until it can be raised */
     bool busy, closed;
+    Route remembered[REMEMBERED_ROUTES];
 } Core;
 
 /* A context, a pattern, an owner or a part. It keeps the core's memory alive. */
@@ -73,6 +83,7 @@ PyObject *unless_halted(Core *core, PyObject *result);
 /* offering.c: the methods of Core that take events and time from outside. */
 PyObject *core_settle(Core *self, PyObject *unused);
 PyObject *core_offer(Core *self, PyObject *arguments);
+PyObject *core_offer_row(Core *self, PyObject *const *arguments, Py_ssize_t count);
 PyObject *core_offer_many(Core *self, PyObject *arguments);
 PyObject *core_feed(Core *self, PyObject *capsule);
 PyObject *core_advance(Core *self, PyObject *to_ns);

@@ -46,6 +46,10 @@ static void core_dealloc(Core *self)
     PyObject *held[] = {self->host, self->names, self->error_type, self->error, self->traceback};
     for (size_t i = 0; i < sizeof held / sizeof *held; i++)
         Py_XDECREF(held[i]);
+    for (size_t i = 0; i < REMEMBERED_ROUTES; i++) {
+        Py_XDECREF(self->remembered[i].name);
+        Py_XDECREF(self->remembered[i].route);
+    }
     PyObject_Free(self);
     Py_DECREF((PyObject *)type);
 }
@@ -219,7 +223,7 @@ static PyMethodDef methods[] = {
     CORE_METHOD(judge, METH_O), CORE_METHOD(level, METH_O), CORE_METHOD(reschedule_calendar, METH_NOARGS),
     CORE_METHOD(settle, METH_NOARGS), CORE_METHOD(offer, METH_VARARGS), CORE_METHOD(offer_many, METH_VARARGS),
     CORE_METHOD(feed, METH_O), CORE_METHOD(advance, METH_O), CORE_METHOD(next_due_ns, METH_NOARGS),
-    CORE_METHOD(statistics, METH_NOARGS), CORE_METHOD(close, METH_NOARGS), {0},
+    CORE_METHOD(statistics, METH_NOARGS), CORE_METHOD(offer_row, METH_FASTCALL), CORE_METHOD(close, METH_NOARGS), {0},
 };
 #define CORE_PROPERTY(property) {.name = #property, .get = (getter)core_##property}
 static PyGetSetDef properties[] = {

@@ -15,12 +15,12 @@ static bool enter(Core *self)
     return true;
 }
 
-static PyObject *leave(Core *self)
+static PyObject *leave(Core *self, PyObject *result)
 {
     self->busy = false;
     if (self->closed)
         kr_engine_close(&self->engine);
-    return unless_halted(self, PyErr_Occurred() ? NULL : Py_NewRef(Py_None));
+    return unless_halted(self, PyErr_Occurred() ? NULL : Py_NewRef(result));
 }
 
 static inline bool is_offerable(const Core *self, const kr_record *record)
@@ -47,7 +47,7 @@ bool read_address(Core *core, PyObject *to, kr_context **context, kr_value *stor
 
 PyObject *core_settle(Core *self, PyObject *Py_UNUSED(unused))
 {
-    return enter(self) ? leave(self) : NULL;
+    return enter(self) ? leave(self, Py_None) : NULL;
 }
 
 PyObject *core_advance(Core *self, PyObject *argument)
@@ -56,7 +56,7 @@ PyObject *core_advance(Core *self, PyObject *argument)
     if (PyErr_Occurred() || !enter(self))
         return NULL;
     kr_advance(&self->engine, to_ns < KR_MAX_TIME_NS ? to_ns : KR_MAX_TIME_NS);
-    return leave(self);
+    return leave(self, Py_None);
 }
 
 /* Every way in ends here, so that all the work on one event is compiled as one piece. */
@@ -76,7 +76,7 @@ PyObject *core_feed(Core *self, PyObject *capsule)
     if (!batch || !enter(self))
         return NULL;
     offer_all(self, batch->records, batch->count, NULL);
-    return leave(self);
+    return leave(self, Py_None);
 }
 
 PyObject *core_offer(Core *self, PyObject *arguments)
@@ -98,13 +98,13 @@ PyObject *core_offer(Core *self, PyObject *arguments)
         record.type = (uint32_t)type;
         record.values = values;
         offer_all(self, &record, 1, context);
-        result = leave(self);
+        result = leave(self, Py_None);
     }
     Py_XDECREF(keeper);
     return result;
 }
 
-/* Rows in bulk. Only a plain one is read here; the rest, and every complaint, are left to Python. */
+/* Rows from the Python API. Only a plain one is read here; the rest, and every complaint, are left to Python. */
 
 static bool read_plain_value(PyObject *object, kr_kind kind, kr_value *value)
 {
@@ -125,18 +125,9 @@ static bool read_plain_value(PyObject *object, kr_kind kind, kr_value *value)
     return !overflow;
 }
 
-/* A name as `routes` gave it, remembered by the identity of its string. */
-typedef struct {
-    PyObject *name, *route;
-    kr_record record;
-    kr_value channel;
-} Route;
-
-#define REMEMBERED_ROUTES 61
-
-static const Route *find_route(Core *self, PyObject *routes, Route *remembered, PyObject *name)
+static const Route *find_route(Core *self, PyObject *routes, PyObject *name)
 {
-    Route *entry = &remembered[(uintptr_t)name / 16 % REMEMBERED_ROUTES], found = {.name = name};
+    Route *entry = &self->remembered[kr_mix(0, (uintptr_t)name) % REMEMBERED_ROUTES], found = {.name = name};
     if (entry->name == name)
         return entry;
     found.route = PyUnicode_CheckExact(name) ? PyDict_GetItemWithError(routes, name) : NULL;
@@ -156,18 +147,24 @@ static const Route *find_route(Core *self, PyObject *routes, Route *remembered, 
     return entry;
 }
 
-static bool read_plain_row(Core *self, PyObject *row, PyObject *routes, Route *remembered, kr_record *record, kr_value *values)
+static bool read_plain_time(const Core *self, PyObject *object, int64_t *stamp_ns)
 {
-    Py_ssize_t size = PyTuple_Check(row) ? PyTuple_Size(row) : 0;
-    const Route *route = size >= 2 ? find_route(self, routes, remembered, PyTuple_GetItem(row, 1)) : NULL;
+    kr_value seconds;
+    *stamp_ns = self->engine.offered_ns;
+    return object == Py_None || (read_plain_value(object, KR_REAL, &seconds) && exact_ns(seconds.real, stamp_ns) &&
+                                 *stamp_ns >= self->engine.offered_ns);
+}
+
+static bool read_plain_row(Core *self, PyObject *row, PyObject *routes, kr_record *record, kr_value *values)
+{
+    Py_ssize_t size = PyTuple_CheckExact(row) || PyTuple_Check(row) ? Py_SIZE(row) : 0;
+    const Route *route = size >= 2 ? find_route(self, routes, PyTuple_GetItem(row, 1)) : NULL;
     if (!route)
         return false;
     *record = route->record;
     record->values = values;
     const kr_type *type = &self->engine.types.items[record->type];
-    kr_value seconds;
-    if (size != (Py_ssize_t)type->count + 2 || !read_plain_value(PyTuple_GetItem(row, 0), KR_REAL, &seconds) ||
-        !exact_ns(seconds.real, &record->stamp_ns) || record->stamp_ns < self->engine.offered_ns)
+    if (size != (Py_ssize_t)type->count + 2 || !read_plain_time(self, PyTuple_GetItem(row, 0), &record->stamp_ns))
         return false;
     for (uint32_t i = 0; i < type->count; i++)
         if (!read_plain_value(PyTuple_GetItem(row, (Py_ssize_t)i + 2), type->kinds[i], &values[i]))
@@ -175,24 +172,32 @@ static bool read_plain_row(Core *self, PyObject *row, PyObject *routes, Route *r
     return true;
 }
 
+/* False, with no error, if the row is not plain. */
+static bool offer_plain_row(Core *self, PyObject *row, PyObject *routes)
+{
+    kr_record record;
+    kr_value values[KR_MAX_FIELDS];
+    if (read_plain_row(self, row, routes, &record, values) && offer_all(self, &record, 1, NULL))
+        return true;
+    PyErr_Clear();
+    return false;
+}
+
+PyObject *core_offer_row(Core *self, PyObject *const *arguments, Py_ssize_t count)
+{
+    if (!(count == 2 || fail(PyExc_TypeError, "expected a row and the routes")) || !enter(self))
+        return NULL;
+    return leave(self, offer_plain_row(self, arguments[0], arguments[1]) ? Py_True : Py_False);
+}
+
 PyObject *core_offer_many(Core *self, PyObject *arguments)
 {
     PyObject *rows, *routes, *other, *row;
-    if (!PyArg_ParseTuple(arguments, "OO!O", &rows, &PyDict_Type, &routes, &other) || !(rows = PyObject_GetIter(rows)))
+    if (!PyArg_ParseTuple(arguments, "OOO", &rows, &routes, &other) || !(rows = PyObject_GetIter(rows)))
         return NULL;
-    if (!enter(self)) {
-        Py_DECREF(rows);
-        return NULL;
-    }
-    Route remembered[REMEMBERED_ROUTES] = {0};
-    bool ok = true;
+    bool entered = enter(self), ok = entered;
     for (Py_ssize_t at = 0; ok && !self->engine.halted && (row = PyIter_Next(rows)); at++) {
-        kr_record record;
-        kr_value values[KR_MAX_FIELDS];
-        if (read_plain_row(self, row, routes, remembered, &record, values)) {
-            ok = offer_all(self, &record, 1, NULL);
-        } else {
-            PyErr_Clear();
+        if (!offer_plain_row(self, row, routes)) {
             self->busy = false;
             PyObject *result = PyObject_CallFunction(other, "On", row, at);
             self->busy = true;
@@ -201,10 +206,6 @@ PyObject *core_offer_many(Core *self, PyObject *arguments)
         }
         Py_DECREF(row);
     }
-    for (size_t i = 0; i < REMEMBERED_ROUTES; i++) {
-        Py_XDECREF(remembered[i].name);
-        Py_XDECREF(remembered[i].route);
-    }
     Py_DECREF(rows);
-    return leave(self);
+    return entered ? leave(self, Py_None) : NULL;
 }
