@@ -101,7 +101,9 @@ class Engine:
 
     def advance(self, seconds: float) -> None:
         """Let this much time pass, firing every timer on the way."""
-        _call(self._core.advance, _checked_time(self._core.offered_ns + _to_ns(seconds), self._core.offered_ns))
+        _call(
+            self._core.advance, _checked_time(self._core.offered_ns + _to_ns(seconds), self._core.offered_ns)
+        )
 
     def advance_to(self, seconds: float) -> None:
         _call(self._core.advance, self._stamp_ns(seconds))
@@ -140,7 +142,9 @@ class Engine:
         channel, _, short_name = name.rpartition("/")
         event = self._catalog.find(short_name)
         if event is None:
-            hint = did_you_mean(short_name, (known for known in self._catalog.named if "keyrig." not in known))
+            hint = did_you_mean(
+                short_name, (known for known in self._catalog.named if "keyrig." not in known)
+            )
             raise InputError(f"there is no event or input '{short_name}'", hint=hint)
         if event.is_input and channel:
             raise InputError(f"{short_name} is an input, and inputs have no channel")
@@ -151,7 +155,9 @@ class Engine:
 
     def _input(self, name: str) -> EventType:
         if name not in self._catalog.setup.inputs:
-            raise InputError(f"there is no input '{name}'", hint=did_you_mean(name, self._catalog.setup.inputs))
+            raise InputError(
+                f"there is no input '{name}'", hint=did_you_mean(name, self._catalog.setup.inputs)
+            )
         return self._catalog.named[name]
 
     def _stamp_ns(self, at: float | None) -> int:
@@ -167,7 +173,9 @@ def _to_ns(seconds: object) -> int:
 
 def _checked_time(stamp_ns: int, now_ns: int) -> int:
     if stamp_ns < now_ns:
-        raise InputError(f"time cannot go back from {format_seconds(now_ns)} s to {format_seconds(stamp_ns)} s")
+        raise InputError(
+            f"time cannot go back from {format_seconds(now_ns)} s to {format_seconds(stamp_ns)} s"
+        )
     if stamp_ns > _core.MAX_TIME_NS:
         raise InputError(f"time ends at {_core.MAX_TIME_NS // SECOND_NS} s")
     return stamp_ns

@@ -57,7 +57,9 @@ def fields_from_host(event: EventType, values: Sequence[Any]) -> list[Any]:
         names = ", ".join(field.name for field in event.fields) or "none"
         raise InputError(f"{event.name} takes {len(event.fields)} values ({names}), but got {len(values)}")
     return [
-        None if value is None and field.nullable else _from_host(field.type, value, f"{event.name}.{field.name}")
+        None
+        if value is None and field.nullable
+        else _from_host(field.type, value, f"{event.name}.{field.name}")
         for field, value in zip(event.fields, values, strict=True)
     ]
 
@@ -90,7 +92,9 @@ def _from_host(kind: Type, value: Any, where: str) -> Any:
         return [_from_host(kind.item, item, f"an item of {where}") for item in value]
     elif isinstance(kind, DictionaryType) and isinstance(value, Mapping):
         return {
-            _from_host(kind.key, key, f"a key of {where}"): _from_host(kind.value, item, f"a value of {where}")
+            _from_host(kind.key, key, f"a key of {where}"): _from_host(
+                kind.value, item, f"a value of {where}"
+            )
             for key, item in value.items()
         }
     elif isinstance(kind, EventType):
