@@ -14,7 +14,19 @@ from keyrig.rules.epl.spelling import spell
 from keyrig.rules.epl.streams import suggest
 from keyrig.rules.epl.syntax import Action
 from keyrig.rules.errors import InputError, did_you_mean
-from keyrig.rules.expressions import NULL, Literal, Name, Node, RuleError, Typed, call, constant, item, load
+from keyrig.rules.expressions import (
+    NULL,
+    Binary,
+    Literal,
+    Name,
+    Node,
+    RuleError,
+    Typed,
+    call,
+    constant,
+    item,
+    load,
+)
 from keyrig.rules.expressions.operators import is_
 from keyrig.rules.expressions.unit import located
 from keyrig.rules.records import Led, Order, Print, Record
@@ -108,6 +120,8 @@ def _word(node: Node) -> str:
 
 def _insert(action: Action, scope: RuleScope) -> ast.expr:
     name, verb = ".".join(action.path[:-1]), action.path[-1]
+    if name.upper() == "LED" and verb.upper() != "INSERT":
+        raise InputError("LED takes its state in brackets", action.place, "Write LED(ON) or LED(OFF).")
     stream = scope.streams.require(name, action.place)
     if verb.upper() != "INSERT":
         raise InputError(
@@ -140,6 +154,9 @@ def _wrong_count(action: Action, stream: EventType) -> InputError:
 
 def _value(node: Node, field: Field, stream: EventType, scope: RuleScope) -> ast.expr:
     what = f"the field {field.name} of {stream.name}"
+    in_order = f"The values go in the order of the fields: {signature(stream)}."
+    if isinstance(node, Binary) and node.op == "=" and isinstance(node.left, Name):
+        raise InputError("INSERT takes values without their fields' names", node.left.place, in_order)
     given = scope.compiler.check(node, field.type)
     if given.type == NULL and not field.nullable:
         raise InputError(
@@ -147,7 +164,10 @@ def _value(node: Node, field: Field, stream: EventType, scope: RuleScope) -> ast
             node.place,
             "Give it a value, or let it be empty by writing NULL after its type in STREAM.",
         )
-    code = _own_copy(scope.compiler.convert(given, field.type, node.place, what), scope)
+    try:
+        code = _own_copy(scope.compiler.convert(given, field.type, node.place, what), scope)
+    except InputError as error:
+        raise InputError(error.message, error.place, f"{error.hint} {in_order}") from None
     if field.nullable or not given.nullable:
         return code
     first, again = scope.unit.keep(code)

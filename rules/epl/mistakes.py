@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property
 
 from keyrig.rules.durations import UNIT_NS
 from keyrig.rules.epl.field_types import FIELD_TYPES
@@ -14,6 +13,7 @@ _SHAPE = "A rule reads: ON stream WHEN condition THEN action."
 _STREAM = "A stream reads: STREAM Player (Name string, Team string NULL, Hits integer)."
 _WINDOW = "Write WINDOW 5 MINUTES, WINDOW LAST 10, WINDOW LAST 10 PER Field, or WINDOW ALL."
 _ACTIONS = "Write PRINT('text'), ORDER, LED or Stream.INSERT(values)."
+_LED = "LED takes its state in brackets", "Write LED(ON) or LED(OFF)."
 _CLAUSES = ("STREAM", "RULE", "ON", "WHEN", "THEN")
 _RESERVED = (*_CLAUSES, "EVERY", "AND", "OR", "XOR", "NOT", "IS", "NULL", "TRUE", "FALSE")
 _CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
@@ -31,7 +31,9 @@ _SIGNS = {
     "|": "Write OR.",
     "#": "Start a comment with --.",
     "!": "Write NOT before a condition, or != with no space for 'is not equal to'.",
-    "{": "Leave out the braces: the actions follow THEN, with commas between them.",
+    "{": "Fields go in round brackets, and actions simply follow THEN, with commas between them.",
+    ":=": "A rule has no variables. Compare with =, or make a new event with Stream.INSERT(values).",
+    ":": "Leave it out. A colon goes only inside a name such as League:Player.",
     "^": "Write x * x for a square.",
     "\u2265": "Write >=.",
     "\u2264": "Write <=.",
@@ -48,6 +50,8 @@ _WORDS = {
     "WHERE": "Write WHEN instead.",
     "DO": "Write THEN instead.",
     "ELSE": "Write a second rule with the opposite condition.",
+    "INTO": "Write Stream.INSERT(values).",
+    "NULLABLE": "Write NULL after the type.",
     "END": "Leave it out: a rule ends where the next begins.",
     "SELECT": _SHAPE,
     "CREATE": _STREAM,
@@ -98,29 +102,29 @@ class _Spot:
         self.left, self.right = line[: place.column - 1], line[place.column - 1 :]
         self.shown = f"'{printable(found[:40].strip(chr(39)))}'" if found else "the end of the file"
         before = "\n".join([*lines[: place.line - 1], self.left])
-        self._before = [match for match in _TOKEN.finditer(before) if not match[0].startswith("--")]
-        self.previous = self._before[-1][0] if self._before else ""
-
-    @cached_property
-    def clause_words(self) -> list[str]:
-        """The words since the last of STREAM, RULE, ON, WHEN and THEN, beginning with that one."""
-        words = [match[0].upper() for match in self._before]
-        for at in reversed(range(len(words))):
-            if words[at] in _CLAUSES and (at == 0 or words[at - 1] not in ".(,"):
-                return words[at:]
-        return [""]
-
-    @property
-    def clause(self) -> str:
-        return self.clause_words[0]
+        self._before = [word for word in _TOKEN.findall(before) if not word.startswith("--")]
+        self._after = "\n".join([self.right, *lines[place.line :]])
+        self.previous = self._before[-1] if self._before else ""
+        clauses = [[""], [""]]  # each starts with one of STREAM, RULE, ON, WHEN and THEN
+        for word in map(str.upper, self._before):
+            if word in _CLAUSES and clauses[-1][-1] not in (".", "(", ","):
+                clauses.append([])
+            clauses[-1].append(word)
+        self.clause_words, self.clause, self.earlier_clause = clauses[-1], clauses[-1][0], clauses[-2][0]
 
     @property
     def ends_clause(self) -> bool:
         return not self.found or self.word in _CLAUSES or self.found == ";"
 
+    @property
+    def then_is_ahead(self) -> bool:
+        """Whether the rule has its THEN further on."""
+        words = (match[0].upper() for match in _TOKEN.finditer(self._after))
+        return next((word for word in words if word in _CLAUSES and word != "WHEN"), "") == "THEN"
+
     def follows(self, pattern: str) -> bool:
         """Whether the last few words and signs match, in capitals and with a space after each."""
-        tail = "".join(f"{match[0].upper()} " for match in self._before[-6:])
+        tail = "".join(f"{word.upper()} " for word in self._before[-6:])
         return re.search(f"(?:^| )(?:{pattern}) $", tail) is not None
 
 
@@ -181,7 +185,7 @@ def _reserved_name(spot: _Spot) -> Advice:
 def _in_stream(spot: _Spot) -> Advice:
     if spot.clause != "STREAM":
         return None
-    if "WORD" in spot.expected and spot.follows(r"[(,] \w+") and spot.found in (",", ")", ":"):
+    if "WORD" in spot.expected and spot.follows(r"[(,] \w+") and spot.found in (",", ")"):
         return (
             f"the field {spot.previous} needs a type after it",
             f"Write {spot.previous} string, for example.",
@@ -190,6 +194,10 @@ def _in_stream(spot: _Spot) -> Advice:
         return f"a comma is missing before {spot.shown}", "Put commas between fields. A name is one word."
     if spot.follows(r"LAST \d+") and spot.found.casefold() in UNIT_NS:
         return "LAST counts events, not time", f"Write WINDOW {spot.previous} {spot.found}."
+    if spot.found == "(" and "RPAR" in spot.expected:
+        return "a type has no size", f"Write one of these alone: {', '.join(FIELD_TYPES)}."
+    if spot.follows(r"STREAM \w+") and spot.found.isidentifier():
+        return f"did not expect {spot.shown} after the stream's name", f"A name is one word. {_STREAM}"
     if spot.follows("FROM"):
         return "FROM needs the name of a schema file", "Write FROM 'player.xsd'."
     if (
@@ -215,12 +223,15 @@ def _in_trigger(spot: _Spot) -> Advice:
     if spot.clause != "ON":
         return None
     if spot.clause_words[1:2] == ["EVERY"]:
-        if "_THEN" not in spot.expected:
+        if "_THEN" not in spot.expected or spot.found.casefold() in UNIT_NS:
             return "EVERY needs a number and a unit of time", "Write ON EVERY 5 MINUTES."
-    elif spot.follows("LED ON"):
-        return "LED takes its state in brackets", "Write LED(ON) or LED(OFF)."
+    elif spot.follows("LED ON|ON LED"):
+        return _LED
     elif spot.follows("ON"):
-        return "ON needs the name of a stream or a key", "Write ON key_a, ON Player or ON EVERY 5 MINUTES."
+        return (
+            "ON needs the name of a stream or a key",
+            "Write ON key_a or ON Player, with no quotes, or ON EVERY 5 MINUTES.",
+        )
     elif spot.word == "AND":
         return (
             "two events never arrive at the same instant",
@@ -230,6 +241,8 @@ def _in_trigger(spot: _Spot) -> Advice:
         return "a condition goes after WHEN, not after ON", _SHAPE
     elif spot.found.isidentifier() and re.match(r"[\w:]+\.(?!insert\b)", spot.right, re.IGNORECASE):
         return "WHEN is missing before this condition", _SHAPE
+    elif spot.then_is_ahead:
+        return f"did not expect {spot.shown} after ON's name", "ON takes just a name, as in ON key_a."
     return None
 
 
@@ -240,8 +253,8 @@ def _in_actions(spot: _Spot) -> Advice:
         return f"an action is missing after '{spot.previous}'", _ACTIONS
     if "$END" not in spot.expected:
         return None
-    if spot.follows("LED") and spot.word == "OFF":
-        return "LED takes its state in brackets", "Write LED(ON) or LED(OFF)."
+    if spot.follows("LED") and spot.word in ("OFF", "="):
+        return _LED
     if spot.follows("PRINT|INSERT") and spot.found[:1] not in "=:":
         return f"{spot.previous} needs brackets around its values", f"Write {spot.previous}('text')."
     if spot.word in ("AND", "THEN") or (spot.found.isidentifier() and spot.word not in _RESERVED):
@@ -272,7 +285,7 @@ def _in_expression(spot: _Spot) -> Advice:
         if spot.left[-1:].isdigit() and spot.right[1:2].isdigit():
             return "a number cannot hold a comma", "Write 1.5 for one and a half, and 1500 for 1,500."
         return "a comma does not join conditions", "Write AND or OR."
-    if "RPAR" in spot.expected and (spot.found[0].isalnum() or spot.found[0] == "'"):
+    if "RPAR" in spot.expected and re.match(r"[\w']", spot.found):
         return (
             f"something is missing before {spot.shown}",
             "Put a comma between values or + between texts, and single quotes around text.",
@@ -281,6 +294,11 @@ def _in_expression(spot: _Spot) -> Advice:
         return "AND or OR is missing before this condition", "Write AND if both must hold."
     if "_THEN" in spot.expected and spot.left[-1:].isdigit() and spot.found.isalpha():
         return f"a number cannot be followed by {spot.shown}", "Write the number alone, without its unit."
+    if "_THEN" in spot.expected and spot.then_is_ahead and not spot.ends_clause:
+        return (
+            f"did not expect {spot.shown} in this condition",
+            "Compare with =, !=, <, <=, > or >=, and join conditions with AND or OR.",
+        )
     return None
 
 
@@ -293,6 +311,8 @@ def _shape(spot: _Spot) -> Advice:
             )
         if spot.word == "ON" and spot.clause == "WHEN":
             return "THEN is missing before this ON", f"The order matters. {_SHAPE}"
+        if spot.ends_clause and spot.clause == "WHEN" and spot.earlier_clause == "THEN":
+            return "this WHEN has no THEN after it", f"WHEN goes before THEN. {_SHAPE}"
         where = f"before {spot.shown}" if spot.found else "at the end of the last rule"
         return f"THEN is missing {where}", f"THEN says what to do. {_SHAPE}"
     if spot.word == "THEN" or spot.clause == "RULE":

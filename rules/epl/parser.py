@@ -58,11 +58,11 @@ class _Definitions(Builder):
     def stream(
         self,
         place: Place,
-        name: Token,
+        path: tuple[Token, ...],
         fields: tuple[Field, ...] | Schema | None,
         window: WindowClause | None,
     ) -> StreamDefinition:
-        return StreamDefinition(self.at(name), str(name), fields, window)
+        return StreamDefinition(self.at(path[0]), ".".join(path), fields, window)
 
     def fields(self, place: Place, *fields: tuple[Place, Field]) -> tuple[Field, ...]:
         seen: set[str] = set()
