@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from keyrig.rules.durations import UNIT_NS
 from keyrig.rules.epl.field_types import FIELD_TYPES
-from keyrig.rules.errors import InputError, Place, did_you_mean, printable
+from keyrig.rules.errors import InputError, Place, Source, did_you_mean, printable
 
 Advice = tuple[str, str] | None  # what is wrong, and what to do
 
@@ -83,6 +83,8 @@ def type_hint(name: str, kind: str) -> str:
 
 def advise(found: str, expected: set[str], place: Place) -> InputError:
     """`found` is empty at the end of the file, and `expected` names the terminals that could have come."""
+    if not found:
+        place = _after_last_word(place.source)
     spot = _Spot(found, expected, place)
     for recognise in _RECOGNISERS:
         if advice := recognise(spot):
@@ -90,6 +92,11 @@ def advise(found: str, expected: set[str], place: Place) -> InputError:
     return InputError(
         f"did not expect {spot.shown} here", place, _STREAM if spot.clause == "STREAM" else _SHAPE
     )
+
+
+def _after_last_word(source: Source) -> Place:
+    end = max(match.end() for match in _TOKEN.finditer(source.text) if not match[0].startswith("--"))
+    return Place(source, source.text.count("\n", 0, end) + 1, end - source.text.rfind("\n", 0, end))
 
 
 class _Spot:
