@@ -56,13 +56,7 @@ class RunningRule:
         self._owner = core.owner(core.main, self, True)
         self._observe()
         if self.compiled.period_ns:
-            self._owner.listen(
-                core.pattern(Wait(0), 0), [self._next_tick_ns() - core.now_ns], self._first_tick
-            )
-
-    def _first_tick(self) -> None:
-        self._owner.listen(self.runtime.core.pattern(All(Wait(0)), 0), [self.compiled.period_ns], self._tick)
-        self._tick()
+            self._owner.listen(core.pattern(All(Wait(0)), 0), [self.compiled.period_ns], self._tick)
 
     def _observe(self) -> None:
         """Start listening, behind all that listens already."""
@@ -161,7 +155,10 @@ class RunningRule:
         return True
 
     def ended(self) -> None:
-        """The core ends whoever passes one of its limits, but a rule is there for the next event too."""
+        """The core ends whoever passes one of its limits, but a rule is there for the next event too.
+
+        A timer rule acts only at a tick, so its new timer keeps the beat.
+        """
         self._own()
         self.windows.restore_order()
 

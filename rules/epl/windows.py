@@ -16,6 +16,7 @@ from keyrig.rules.runtime import Runtime
 from keyrig.rules.types import EventType, Scalar
 
 _LATEST = WindowSpec(retain=1)
+_SOON_NS = 1_000_000  # a much shorter timer would count as one more link of the chain that has just ended
 
 Slot = tuple[int, int]  # the number of a window, and the position of an aggregate in it
 Relisten = Callable[[], object]
@@ -120,7 +121,7 @@ class Windows:
         if not (self._restoring and self._restoring.active):
             core = self.runtime.core
             self._restoring = core.owner(core.main, None).listen(
-                core.pattern(Wait(0), 0), [1], self._relisten
+                core.pattern(Wait(0), 0), [_SOON_NS], self._relisten
             )
 
     def _relisten(self) -> None:
