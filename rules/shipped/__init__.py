@@ -1,0 +1,1 @@
+"""The shipped rule, and examples in each language with their event files."""
