@@ -34,7 +34,7 @@ class Merger:
     def restart(self) -> int:
         """Make the horizon time zero, and return it."""
 
-    def attach_port(self, feed: int, fd: int, /) -> int:
+    def attach_port(self, feed: int, fd: int, baud: int, /) -> int:
         """Read a port. Keep it open until the descriptor that is returned becomes readable."""
 
     def report_down(self, feed: int, reason: str, /) -> None: ...

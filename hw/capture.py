@@ -1,6 +1,5 @@
 """Keys and serial feeds as one timeline, in stamp order, with the time up to which it is complete."""
 
-import select
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -15,6 +14,7 @@ from keyrig.hw.errors import HardwareError
 from keyrig.hw.feeds import FeedStatus, LineObserver, PortKeeper, feed_layout, feed_status
 from keyrig.hw.pins import Pins
 from keyrig.hw.specs import FeedSpec, GpioSpec, InputSpec, LedSpec
+from keyrig.hw.waiting import wait_readable
 
 CHIP_RETRY_NS = 1_000_000_000
 _NEVER = 2**63 - 1
@@ -145,7 +145,7 @@ class Capture:
 
     def wait(self, until_ns: int | None = None) -> None:
         """Sleep until it is time to take."""
-        select.select([self._merger], [], [], self.timeout(until_ns))
+        wait_readable([self.fileno()], self.timeout(until_ns))
 
     def wake(self) -> None:
         """End a wait, from any thread or a signal handler."""

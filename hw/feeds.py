@@ -2,16 +2,16 @@
 
 import os
 import re
-import select
 from collections.abc import Callable, Sequence
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from msgspec import Struct
 
-from keyrig.hw._capture import Merger
+from keyrig.hw._capture import Merger, read_line
 from keyrig.hw.errors import HardwareError
 from keyrig.hw.specs import FIELD_TYPES, FeedSpec
+from keyrig.hw.waiting import wait_readable
 
 if TYPE_CHECKING:
     from keyrig.hw._capture import FeedLayout, FieldLayout, LineHook
@@ -44,6 +44,23 @@ def feed_status(merger: Merger, index: int) -> FeedStatus:
     if _STATES[state] == "silent" and mid_line:
         reason = "bytes came, but no line end: check the baud rate, and that the sketch uses println"
     return FeedStatus(_STATES[state], reason, *counts)
+
+
+def line_fields(line: bytes) -> dict[str, int | float | str | None]:
+    """The readings in a line, in order, by the labels that a feed's fields would find them under."""
+    fields: dict[str, int | float | str | None] = {}
+    place = 0
+    for label, value in read_line(line) or ():
+        if not label:
+            place += 1
+            label = f"{BY_PLACE}{place}"
+        while label in fields:
+            label += "'"
+        fields[label] = value
+    if place and place == len(fields) and all(type(value) is str for value in fields.values()):
+        is_prose = place == 1 or any(" " in str(value) for value in fields.values())
+        return {WHOLE_LINE: line.decode().strip(" \t")} if is_prose else fields
+    return fields
 
 
 def feed_layout(spec: FeedSpec, observer: LineObserver | None) -> "FeedLayout":
@@ -107,7 +124,7 @@ class PortKeeper:
                 # It is closed before the next try, or a replugged board would come back under another name.
                 with open_port(spec.port, spec.baud) as fd:
                     told = None
-                    select.select([self._merger.attach_port(index, fd), closed], [], [])
+                    wait_readable([self._merger.attach_port(index, fd, spec.baud), closed])
             except HardwareError as error:
                 if str(error) != told:
                     told = str(error)

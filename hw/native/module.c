@@ -223,9 +223,10 @@ static PyObject *attach_port(Merger *self, PyObject *arguments)
 {
     Py_ssize_t feed;
     int fd;
-    if (!PyArg_ParseTuple(arguments, "ni", &feed, &fd) || !is_below(feed, self->merger.feed_count))
+    unsigned baud;
+    if (!PyArg_ParseTuple(arguments, "niI", &feed, &fd, &baud) || !is_below(feed, self->merger.feed_count))
         return NULL;
-    kr_port_attach(&self->merger.ports[feed], fd);
+    kr_port_attach(&self->merger.ports[feed], fd, baud);
     kr_bell_ring(&self->merger.reader.changed);
     kr_bell_ring(&self->merger.bell);
     return PyLong_FromLong(self->merger.ports[feed].hung_up.fds[0]);

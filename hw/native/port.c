@@ -6,6 +6,10 @@
 #include <unistd.h>
 
 #define NOTICE_RESERVE_BYTES 16384
+#define CHUNK_BYTES 4000 /* a terminal hands over less than 4096 at a time */
+#define CHUNK_SPACE (CHUNK_BYTES / 2 * KR_RING_SPACE(1) + 2 * KR_RING_SPACE(KR_MAX_LINE_BYTES))
+#define BITS_PER_BYTE 10
+#define MAX_PAUSE_NS (250 * KR_MILLISECOND_NS)
 
 bool kr_port_init(kr_port *port)
 {
@@ -24,8 +28,10 @@ static kr_message message(uint8_t kind, const char *text, size_t length)
     return (kr_message){.stamp_ns = KR_STAMP_NOW, .kind = kind, .text = text, .length = (uint16_t)length};
 }
 
-void kr_port_attach(kr_port *port, int fd)
+void kr_port_attach(kr_port *port, int fd, uint32_t baud)
 {
+    port->max_pause_ns = kr_earlier(CHUNK_BYTES / 2 * BITS_PER_BYTE * KR_SECOND_NS / kr_later(baud, 1), MAX_PAUSE_NS);
+    port->paused_until_ns = KR_NEVER;
     port->start_missed = true;
     port->quiet_at_ns = kr_now_ns() + KR_QUIET_NS;
     kr_bell_clear(&port->hung_up);
@@ -42,8 +48,17 @@ void kr_port_report_down(kr_port *port, const char *reason, size_t length)
 int kr_port_waits_for(kr_port *port, int64_t *deadline_ns)
 {
     int fd = atomic_load(&port->fd);
-    if (fd >= 0)
-        *deadline_ns = kr_earlier(*deadline_ns, port->quiet_at_ns);
+    if (fd < 0)
+        return -1;
+    if (kr_ring_room(&port->ring) < CHUNK_SPACE) {
+        int64_t now_ns = kr_now_ns();
+        port->paused_until_ns = kr_earlier(port->paused_until_ns, now_ns + port->max_pause_ns);
+        if (now_ns < port->paused_until_ns) {
+            *deadline_ns = kr_earlier(*deadline_ns, now_ns + KR_MILLISECOND_NS);
+            return -1;
+        }
+    }
+    *deadline_ns = kr_earlier(*deadline_ns, port->quiet_at_ns);
     return fd;
 }
 
@@ -83,7 +98,8 @@ void kr_port_frame(kr_port *port, const char *bytes, size_t count)
 void kr_port_read(kr_port *port)
 {
     static const char gone[] = "the port was unplugged, or another program is reading it";
-    char bytes[4096];
+    char bytes[CHUNK_BYTES];
+    port->paused_until_ns = KR_NEVER;
     ssize_t count = read(atomic_load(&port->fd), bytes, sizeof bytes);
     if (count > 0) {
         kr_port_frame(port, bytes, (size_t)count);

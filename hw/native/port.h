@@ -22,6 +22,7 @@ typedef struct {
     atomic_int fd;          /* -1 when there is none. While there is, the rest belongs to the reader thread. */
     atomic_uint unfinished; /* whether bytes wait for the end of their line; any thread may look */
     int64_t quiet_at_ns;    /* KR_NEVER once it is settled whether the first line is whole */
+    int64_t max_pause_ns, paused_until_ns; /* the second is KR_NEVER unless it is paused */
     bool start_missed, too_long;
     size_t length;
     char line[KR_MAX_LINE_BYTES];
@@ -32,12 +33,16 @@ bool kr_port_init(kr_port *port);
 void kr_port_free(kr_port *port);
 
 /* Only while there is no descriptor. The caller owns `fd`, and keeps it open until `hung_up` rings. */
-void kr_port_attach(kr_port *port, int fd);
+void kr_port_attach(kr_port *port, int fd, uint32_t baud);
 void kr_port_report_down(kr_port *port, const char *reason, size_t length);
 
 /* The reader thread. */
 
-/* The descriptor to wait on, or -1, and the time at which to call kr_port_was_quiet. */
+/* The descriptor to wait on, or -1, and the time at which to ask again and call kr_port_was_quiet.
+ *
+ * With the ring nearly full, it pauses: a USB board then waits, and nothing is lost. But a UART cannot wait,
+ * and would lose bytes unseen. So the pause is short enough to keep up with twice the baud rate, after which
+ * the ring refuses whole lines and counts them. */
 int kr_port_waits_for(kr_port *port, int64_t *deadline_ns);
 /* Nothing had arrived by this time. */
 void kr_port_was_quiet(kr_port *port, int64_t until_ns);

@@ -91,6 +91,12 @@ void kr_ring_lose(kr_ring *ring, uint32_t count)
     atomic_fetch_add(&ring->lost, count);
 }
 
+uint32_t kr_ring_room(kr_ring *ring)
+{
+    uint32_t released = atomic_load(&ring->released), used = atomic_load(&ring->claimed) - released;
+    return used + ring->reserve < ring->capacity ? ring->capacity - ring->reserve - used : 0;
+}
+
 kr_mark kr_ring_mark(kr_ring *ring)
 {
     /* Losses first: each that is counted here happened before the position below was claimed. */

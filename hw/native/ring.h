@@ -54,6 +54,9 @@ bool kr_ring_push_notice(kr_ring *ring, kr_message message);
 /* Counts events that were lost before they got here. */
 void kr_ring_lose(kr_ring *ring, uint32_t count);
 
+/* The bytes that pushes can still use. */
+uint32_t kr_ring_room(kr_ring *ring);
+
 /* The consumer. */
 
 kr_mark kr_ring_mark(kr_ring *ring);

@@ -1,0 +1,225 @@
+#define _DEFAULT_SOURCE
+#include <linux/gpio.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "merger.h"
+
+_Static_assert(sizeof(kr_kernel_edge) == sizeof(struct gpio_v2_line_event) &&
+                   offsetof(kr_kernel_edge, id) == offsetof(struct gpio_v2_line_event, id) &&
+                   offsetof(kr_kernel_edge, offset) == offsetof(struct gpio_v2_line_event, offset) &&
+                   offsetof(kr_kernel_edge, seqno) == offsetof(struct gpio_v2_line_event, seqno) &&
+                   (int)KR_KERNEL_RISING == (int)GPIO_V2_LINE_EVENT_RISING_EDGE,
+               "our copy of the kernel's record");
+
+#define EACH 20000
+
+static kr_merger merger;
+static int chip[2], wire[2];
+
+static void start(int64_t zero_ns)
+{
+    CHECK(kr_merger_init(&merger, 1, zero_ns, 0) && pipe(chip) == 0 && pipe(wire) == 0);
+    merger.edges.names[0] = kr_span_of("a");
+    merger.edges.names[1] = kr_span_of("b");
+    merger.edges.input_count = 2;
+    merger.feeds[0].name = kr_span_of("oven");
+    merger.feeds[0].layout.event = kr_span_of("Knock");
+    merger.feeds[0].silent_ns = 1000 * KR_SECOND_NS;
+    kr_gpio_watch(&merger.gpio, chip[0], (uint32_t[]){17, 27}, 2);
+}
+
+static void end(void)
+{
+    kr_merger_free(&merger);
+    for (int side = 0; side < 2; side++)
+        close(chip[side]), close(wire[side]);
+}
+
+static void interrupt(int64_t stamp_ns, uint32_t pin, bool on, uint32_t seqno)
+{
+    kr_kernel_edge edge = {(uint64_t)stamp_ns, on ? KR_KERNEL_RISING : KR_KERNEL_FALLING, pin, .seqno = seqno};
+    CHECK(write(chip[1], &edge, sizeof edge) == sizeof edge);
+}
+
+static bool takes(int64_t now_ns, const char *expected)
+{
+    merger.writer.length = 0;
+    kr_merger_take(&merger, now_ns);
+    size_t length = merger.writer.length;
+    if (length == strlen(expected) && (length == 0 || memcmp(merger.writer.bytes, expected, length) == 0))
+        return true;
+    fprintf(stderr, "took:\n%.*s", (int)length, merger.writer.bytes);
+    return false;
+}
+
+static void a_take_finds_edges_that_the_reader_thread_has_not_got_to(void)
+{
+    start(0);
+    kr_reader_stop(&merger.reader);
+    interrupt(7, 27, true, 1);
+    interrupt(5, 17, true, 2);
+    CHECK(takes(10, "0.000000005,a,on\n0.000000007,b,on\n") && merger.horizon_ns == 10);
+    end();
+}
+
+static void sequence_numbers_wrap_and_may_be_swapped(void)
+{
+    start(0);
+    kr_reader_stop(&merger.reader);
+    merger.gpio.next_seqno = UINT32_MAX;
+    interrupt(2, 27, true, 0);
+    interrupt(1, 17, true, UINT32_MAX);
+    interrupt(9, 17, false, 4);
+    CHECK(takes(10, "0.000000001,a,on\n0.000000002,b,on\n0.000000002,keyrig.Loss,3\n0.000000009,a,off\n"));
+    end();
+}
+
+static bool all_off(int fd, uint64_t inputs, uint64_t *levels)
+{
+    (void)fd, (void)inputs;
+    *levels = 0;
+    return true;
+}
+
+static void a_last_edge_that_points_the_wrong_way_is_corrected(void)
+{
+    start(0);
+    kr_reader_stop(&merger.reader);
+    merger.gpio.read_levels = all_off;
+    interrupt(1, 17, true, 1);
+    interrupt(2, 27, false, 2);
+    CHECK(takes(KR_SECOND_NS, "0.000000001,a,on\n0.000000002,b,off\n0.002000001,a,off\n"));
+    CHECK(takes(2 * KR_SECOND_NS, ""));
+    end();
+}
+
+static bool released_during_the_read(int fd, uint64_t inputs, uint64_t *levels)
+{
+    merger.gpio.read_levels = all_off;
+    interrupt(500, 17, false, 2);
+    return all_off(fd, inputs, levels);
+}
+
+static void a_new_edge_needs_no_correction(void)
+{
+    start(0);
+    kr_reader_stop(&merger.reader);
+    merger.gpio.read_levels = released_during_the_read;
+    interrupt(1, 17, true, 1);
+    CHECK(takes(KR_SECOND_NS, "0.000000001,a,on\n0.000000500,a,off\n"));
+    end();
+}
+
+static char *guarded;
+static int64_t horizon_in_handler_ns;
+
+static void take_in_handler(int signal)
+{
+    (void)signal;
+    kr_merger_take(&merger, KR_STAMP_NOW);
+    horizon_in_handler_ns = merger.horizon_ns;
+    mprotect(guarded, 1, PROT_READ);
+}
+
+/* A fault stops each push after it has read the clock, and the take happens right there. */
+static void the_horizon_waits_for_a_push_that_is_under_way(void)
+{
+    for (int is_port = 0; is_port < 2; is_port++) {
+        int64_t zero_ns = kr_now_ns();
+        start(zero_ns);
+        guarded = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        struct sigaction action = {.sa_handler = take_in_handler}, before;
+        CHECK(guarded != MAP_FAILED && sigaction(SIGSEGV, &action, &before) == 0);
+        kr_ring *ring = is_port ? &merger.ports[0].ring : &merger.edges.ring;
+        kr_ring_push(ring, (kr_message){KR_STAMP_NOW, guarded, .length = 40});
+        sigaction(SIGSEGV, &before, NULL);
+        CHECK(horizon_in_handler_ns == zero_ns);
+        kr_merger_take(&merger, KR_STAMP_NOW);
+        CHECK(merger.horizon_ns > zero_ns && merger.edges.late == 0);
+        CHECK(merger.edges.delivered + merger.feeds[0].lost == 1);
+        munmap(guarded, 1);
+        end();
+    }
+}
+
+static void *press(void *input)
+{
+    for (int number = 0; number < EACH; number++)
+        kr_merger_push_edge(&merger, (uintptr_t)input, number % 2, KR_STAMP_NOW);
+    return NULL;
+}
+
+static void *knock(void *unused)
+{
+    for (int number = 0; number < EACH; number++)
+        CHECK(write(wire[1], "\nKnock!\n", 8) == 8);
+    return unused;
+}
+
+static void check_order(int64_t earliest_ns)
+{
+    const kr_writer *writer = &merger.writer;
+    for (char *line = writer->bytes; writer->length && line < writer->bytes + writer->length;) {
+        int64_t stamp_ns = 0;
+        for (; *line != ','; line++)
+            stamp_ns = *line == '.' ? stamp_ns : stamp_ns * 10 + *line - '0';
+        CHECK(earliest_ns <= stamp_ns && stamp_ns <= merger.horizon_ns);
+        earliest_ns = stamp_ns;
+        while (*line++ != '\n') {
+        }
+    }
+}
+
+static void threads_at_full_speed_never_get_behind_the_horizon(void)
+{
+    start(0);
+    kr_port_attach(&merger.ports[0], wire[0], 9600);
+    kr_bell_ring(&merger.reader.changed);
+    pthread_t threads[3];
+    CHECK(!pthread_create(&threads[0], NULL, press, (void *)0) && !pthread_create(&threads[1], NULL, press, (void *)1));
+    CHECK(!pthread_create(&threads[2], NULL, knock, NULL));
+    const kr_edges *edges = &merger.edges;
+    const kr_feed *feed = merger.feeds;
+    while (edges->delivered + edges->lost < 2 * EACH || feed->delivered + feed->lost < EACH) {
+        /* With no timeout, a wake-up that went missing would hang the test. */
+        if (merger.next_ns > kr_now_ns() + KR_SECOND_NS)
+            poll(&(struct pollfd){merger.bell.fds[0], POLLIN, 0}, 1, -1);
+        int64_t horizon_ns = merger.horizon_ns;
+        merger.writer.length = 0;
+        kr_merger_take(&merger, KR_STAMP_NOW);
+        check_order(horizon_ns);
+    }
+    for (int index = 0; index < 3; index++)
+        pthread_join(threads[index], NULL);
+    CHECK(edges->late == 0 && edges->delivered + edges->lost == 2 * EACH && kr_ring_offered(&edges->ring) == 2 * EACH);
+    CHECK(feed->delivered + feed->lost == EACH && feed->delivered > 0);
+    end();
+}
+
+static void the_reader_thread_and_takes_share_a_line_request(void)
+{
+    start(0);
+    kr_bell_ring(&merger.reader.changed);
+    for (uint32_t seqno = 1; seqno <= 5000; seqno++) {
+        interrupt(kr_now_ns(), 17, seqno % 2, seqno);
+        if (seqno % 10 == 0) {
+            kr_merger_take(&merger, KR_STAMP_NOW);
+            CHECK(merger.edges.delivered == seqno && merger.edges.late == 0 && merger.edges.lost == 0);
+        }
+    }
+    end();
+}
+
+void test_merger(void)
+{
+    RUN(a_take_finds_edges_that_the_reader_thread_has_not_got_to);
+    RUN(sequence_numbers_wrap_and_may_be_swapped);
+    RUN(a_last_edge_that_points_the_wrong_way_is_corrected);
+    RUN(a_new_edge_needs_no_correction);
+    RUN(the_horizon_waits_for_a_push_that_is_under_way);
+    RUN(threads_at_full_speed_never_get_behind_the_horizon);
+    RUN(the_reader_thread_and_takes_share_a_line_request);
+}
