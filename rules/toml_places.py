@@ -41,6 +41,10 @@ class KeyPlaces:
         line = bisect_right(self._line_starts, offset)
         return Place(self._source, line, offset - self._line_starts[line - 1] + 1)
 
+    def rest_of_line(self, place: Place) -> str:
+        start, end = self._line_starts[place.line - 1 : place.line + 1]
+        return self._source.text[start + place.column - 1 : end - 1]
+
     def _next(self) -> None:
         match = next(self._tokens, None)
         self._token, self._offset = (match[0], match.start()) if match else ("", 0)
