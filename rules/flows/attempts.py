@@ -92,7 +92,9 @@ class Attempts:
             late_ns = stamp_ns - missed.expiry_ns
             how = f"{format_seconds(late_ns)} s too late" if late_ns else "just too late"
             when = format_seconds(missed.expiry_ns)
-            self._conclude(f"{title(press.event)} came {how}: {title(missed.event)} expired at {when} s", late_ns)
+            self._conclude(
+                f"{title(press.event)} came {how}: {title(missed.event)} expired at {when} s", late_ns
+            )
         elif self._reason is None and self._span_ns:
             # One more span, in case the missing press is only late.
             self._close_in(2 * self._span_ns)

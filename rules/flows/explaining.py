@@ -60,7 +60,9 @@ class Explainer:
 
     def kept_out(self, store: Store, intake: Intake, blockers: list[Conflict | Blackout]) -> RowAction | None:
         """What to call when a blackout or conflict keeps an event out of a window."""
-        checks = [step for step in self._run.checks_of(store) if step in self._attempts or step in self._entered]
+        checks = [
+            step for step in self._run.checks_of(store) if step in self._attempts or step in self._entered
+        ]
 
         def tell(row: list[Any]) -> None:
             reason = self._blockers(blockers)
@@ -80,9 +82,7 @@ class Explainer:
 
         return tell if step.blockers and (self._runtime.explain or intake.event.is_input) else None
 
-    def filtered(
-        self, step: Stream, intake: Intake, action: RowAction
-    ) -> tuple[Intake, RowAction]:
+    def filtered(self, step: Stream, intake: Intake, action: RowAction) -> tuple[Intake, RowAction]:
         """Take a step's filter out of the core, which does not report the events that fail it."""
         whole, clause, windows = intake.whole, intake.clause, self._run.windows
         if not (self._runtime.explain and whole and clause) or step.blockers:

@@ -66,8 +66,13 @@ class OutputWriter:
     def finish(self, place: Place) -> Outputs | None:
         if not self._statements:
             return None
-        body = [define("act", ["row"] if self._scope.event else [], self._statements), ast.Return(load("act"))]
-        make = self._scope.unit.function(["windows", "runtime", "emit", "core", "rule", "presses"], body, place)
+        body = [
+            define("act", ["row"] if self._scope.event else [], self._statements),
+            ast.Return(load("act")),
+        ]
+        make = self._scope.unit.function(
+            ["windows", "runtime", "emit", "core", "rule", "presses"], body, place
+        )
         return Outputs(make, tuple(self._records) if self._only_records else None)
 
     def _record(self, kind: type[Record], *values: ast.expr) -> ast.expr:

@@ -61,7 +61,8 @@ class Run:
             from keyrig.rules.flows.explaining import Explainer
 
             self._explainer = Explainer(self)
-        self.windows.open(self.flow.wiring.stores)
+        stores = self.flow.wiring.stores
+        self.windows.open(stores, {store for store in stores if self.checks_of(store)})
         for step in self.steps:
             if isinstance(step, Check):
                 self.conditions[step] = plan.AllOf(tuple(part.condition(self.windows) for part in step.parts))
@@ -143,7 +144,11 @@ class Run:
 
     def _action(self, step: Step, outputs: Outputs | None, presses: Action = dict) -> list[Action]:
         runtime = self.runtime
-        return [outputs.make(self.windows, runtime, runtime.emit, self.core, step.rule, presses)] if outputs else []
+        return (
+            [outputs.make(self.windows, runtime, runtime.emit, self.core, step.rule, presses)]
+            if outputs
+            else []
+        )
 
     def _only_counted(self, outputs: Outputs | None) -> bool:
         return self.runtime.counting and outputs is not None and outputs.records is not None
@@ -242,7 +247,9 @@ class Run:
                     self.windows[store.index].clear()
 
         then, ended = self._begin_and_end(step, [])
-        check = self.owner.check(plan.CheckSpec(self.conditions[step]), call_all([alert, *then]), call_all(ended))
+        check = self.owner.check(
+            plan.CheckSpec(self.conditions[step]), call_all([alert, *then]), call_all(ended)
+        )
         self.checks[step] = check
 
     def _start_blackout(self, step: Blackout) -> None:

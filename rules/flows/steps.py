@@ -59,7 +59,9 @@ COUNT_AT = 0  # every window's first aggregate is its number of rows
 
 
 class Outputs(Struct, frozen=True):
-    make: Callable[..., Callable[..., object]]  # from windows, runtime, emit, core, rule and presses to the action
+    make: Callable[
+        ..., Callable[..., object]
+    ]  # from windows, runtime, emit, core, rule and presses to the action
     records: tuple[type[Record], ...] | None  # if putting these out is all that it does, and cannot fail
 
 

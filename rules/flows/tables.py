@@ -101,7 +101,7 @@ class FlowFile(TomlFile):
         """The texts under a key that takes one text or a list of them, and where each begins."""
         value: Any = self.data
         for key in path:
-            value = value.get(key, ())
+            value = value.get(key, {})
         if isinstance(value, str):
             return [(value, self._inside(path))]
         return [(text, self._inside((*path, position))) for position, text in enumerate(value)]

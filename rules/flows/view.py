@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 SHOWN_ROWS = 12
 SHOWN_CHARACTERS = 200
-_LISTED_ROWS = 2000  # a fuller window shows only its count, since listing it would hold up the rules
 
 
 def describe(event: EventType, fields: list[Any]) -> str:
@@ -120,7 +119,7 @@ def _setting(value: Any) -> str:
 def _rows(run: "Run", stores: list[Store]) -> dict[str, Any]:
     windows, types = [run.windows[store.index] for store in stores], run.runtime.catalog.types
     count = sum(aggregates[COUNT_AT] for window in windows for _, aggregates in window.groups())
-    rows = [row for window in windows for row in window.rows()] if count <= _LISTED_ROWS else []
+    rows = [row for window in windows for row in window.rows(SHOWN_ROWS)]
     return {
         "window_ns": stores[0].within_ns or None,
         "last": stores[0].last or None,

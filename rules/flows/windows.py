@@ -31,13 +31,20 @@ class Windows(list[_core.Window]):
         self.on_enter: dict[Store, list[RowWatcher]] = defaultdict(list)
         self.on_leave: dict[Store, list[RowWatcher]] = defaultdict(list)
 
-    def open(self, stores: list[Store]) -> None:
+    def open(self, stores: list[Store], evidence: set[Store]) -> None:
         """Make the windows, once all who watch them have said so."""
         for store in stores:
             spec = plan.WindowSpec(
-                store.within_ns, store.last, store.partition, store.group, tuple(store.aggregates)
+                store.within_ns,
+                store.last,
+                store.partition,
+                store.group,
+                tuple(store.aggregates),
+                survives_loss=store not in evidence,  # a loss must not lift a ban
             )
-            self.append(self._owner.window(spec, call_all(self.on_enter[store]), call_all(self.on_leave[store])))
+            self.append(
+                self._owner.window(spec, call_all(self.on_enter[store]), call_all(self.on_leave[store]))
+            )
 
     def observe(
         self,
@@ -63,7 +70,9 @@ class Windows(list[_core.Window]):
             target = filtered
         guards += [allowed] if allowed else []
         guard = plan.AllOf(tuple(guards)) if guards else None
-        return self._owner.observe(intake.event.number, intake.tests, target, guard=guard, on_blocked=on_blocked)
+        return self._owner.observe(
+            intake.event.number, intake.tests, target, guard=guard, on_blocked=on_blocked
+        )
 
     def values(self, clause: Clause, row: list[Any] | None = None) -> str:
         return ", ".join(

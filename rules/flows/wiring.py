@@ -152,7 +152,8 @@ class _Wirer:
             raise self._file.error(message, name, "conflict", hint='Write, say, ["fire", "abort"].')
         within_ns = self._length(table.within, name, "within")
         members = [
-            self._store(item[0], self._intakes(self._union(name, [item])), within_ns, 1) for item in items.items()
+            self._store(item[0], self._intakes(self._union(name, [item])), within_ns, 1)
+            for item in items.items()
         ]
         self._announce(name, [], {})
         return Conflict(members, **common)
@@ -260,7 +261,9 @@ class _Wirer:
                 hint = "Give their `per` fields the same types, in the same order."
                 raise InputError(f"the windows of '{name}' are kept by different keys", place, hint)
             window = Name(place, store.name)
-            keys = {f.name: (replace(f, nullable=True), Member(place, window, f.name)) for f in store.key_fields}
+            keys = {
+                f.name: (replace(f, nullable=True), Member(place, window, f.name)) for f in store.key_fields
+            }
             values = {**keys, **values}
         event = self._catalog.private(name, tuple(field for field, _ in values.values()))
         self._announced[name] = event, [node for _, node in values.values()]
@@ -280,7 +283,7 @@ class _Wirer:
         catalog, feeds = self._catalog, self._catalog.setup.feeds
         if means_step(name, reader, self._file, catalog):
             if name not in self._routes:
-                hint = "Give it `then = \"emit Began\"`, and read Began."
+                hint = 'Give it `then = "emit Began"`, and read Began.'
                 raise InputError(f"blackout '{name}' makes no events", place, hint)
             self._heard.add(name)
             return self._routes[name]
@@ -325,7 +328,9 @@ class _Wirer:
             case Name() if node.name not in fields:
                 return self._meanings.get(node.name, node)
             case Binary():
-                return replace(node, left=self._expand(node.left, fields), right=self._expand(node.right, fields))
+                return replace(
+                    node, left=self._expand(node.left, fields), right=self._expand(node.right, fields)
+                )
             case Unary() | IsNull():
                 return replace(node, operand=self._expand(node.operand, fields))
             case Call() if function_of(node) == "abs":
