@@ -1,7 +1,7 @@
 """Streams that the host program declares as dataclasses."""
 
 import dataclasses
-from datetime import datetime
+from datetime import date, datetime
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
@@ -10,7 +10,14 @@ from keyrig.rules.epl.field_types import MAP
 from keyrig.rules.errors import InputError
 from keyrig.rules.types import BOOLEAN, DATE, FLOAT, INTEGER, STRING, EventType, Field, Type
 
-_SCALARS: dict[Any, Type] = {str: STRING, int: INTEGER, float: FLOAT, bool: BOOLEAN, datetime: DATE}
+_SCALARS: dict[Any, Type] = {
+    str: STRING,
+    int: INTEGER,
+    float: FLOAT,
+    bool: BOOLEAN,
+    datetime: DATE,
+    date: DATE,
+}
 
 
 def declare_dataclass(stream: type, catalog: Catalog) -> EventType:
@@ -40,5 +47,5 @@ def _field(stream: type, name: str, hint: Any) -> Field:
     raise InputError(
         f"{stream.__name__}.{name} has the type {hint.__name__ if type(hint) is type else hint}, "
         "which a stream cannot hold",
-        hint="Use str, int, float, bool, datetime or dict[str, str], with `| None` if it may be null.",
+        hint="Use str, int, float, bool, datetime, date or dict[str, str], with `| None` if it may be null.",
     )

@@ -149,6 +149,15 @@ def _quotes(spot: _Spot) -> Advice:
     return None
 
 
+def _invisible(spot: _Spot) -> Advice:
+    if len(spot.found) == 1 and not spot.found.isprintable():
+        return (
+            f"there is an invisible character here, {spot.shown}",
+            "Pasting brings them in. Type the line again.",
+        )
+    return None
+
+
 def _foreign(spot: _Spot) -> Advice:
     """Signs and words from other languages."""
     for sign, hint in _SIGNS.items():
@@ -331,6 +340,7 @@ def _shape(spot: _Spot) -> Advice:
 
 _RECOGNISERS: tuple[Callable[[_Spot], Advice], ...] = (
     _quotes,
+    _invisible,
     _foreign,
     _misspelt_keyword,
     _reserved_name,

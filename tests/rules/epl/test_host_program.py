@@ -6,6 +6,7 @@ from typing import Optional
 
 import pytest
 
+from keyrig import Engine
 from keyrig.rules.errors import InputError, Source
 from keyrig.rules.program import load
 from keyrig.rules.types import BOOLEAN, DATE, FLOAT, INTEGER, STRING, DictionaryType, Field
@@ -23,9 +24,7 @@ class Player:
 
 def test_every_field_type():
     kinds = [("a", str), ("b", int), ("c", float | None), ("d", bool), ("e", datetime), ("f", dict[str, str])]
-    assert load(NO_RULES, streams=[make_dataclass("All", kinds)]).catalog.named[
-        "All"
-    ].fields == (
+    assert load(NO_RULES, streams=[make_dataclass("All", kinds)]).catalog.named["All"].fields == (
         Field("a", STRING),
         Field("b", INTEGER),
         Field("c", FLOAT, True),
@@ -42,7 +41,17 @@ def test_rules_use_a_dataclass_and_give_it_a_window():
     ]
 
 
-@pytest.mark.parametrize("kind", [list[int], int | str, date, dict[str, int], bytes, None])
+def test_instances_are_sent_as_events():
+    game = make_dataclass("Game", [("day", date), ("home", str)])
+    engine = Engine(Source("r.epl", "WHEN Game.day > '2030-03-01' THEN PRINT(Game.home)"), streams=[game])
+    engine.send(game(date(2030, 3, 1), "Otters"))
+    engine.send(game(date(2030, 3, 2), "Moths"))
+    assert [record.text for record in engine.records] == ["Moths"]
+    with pytest.raises(InputError, match=r"home.*Game|Game.*home"):
+        engine.send(game(date(2030, 3, 3), None))
+
+
+@pytest.mark.parametrize("kind", [list[int], int | str, dict[str, int], bytes, None])
 def test_a_field_that_a_stream_cannot_hold_is_named(kind):
     with pytest.raises(InputError, match=r"Odd\.x has the type .*\nUse str"):
         load(NO_RULES, streams=[make_dataclass("Odd", [("x", kind)])])

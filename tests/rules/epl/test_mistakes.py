@@ -24,6 +24,8 @@ MISTAKES = [
     (THEN("PRINT('Ada'^s day')"), "apostrophe", "twice"),
     (WHEN("Player.Name = ^Ada"), "Ada has no meaning", "single quotes: 'Ada'"),
     (THEN("PRINT(hello ^world)"), "something is missing before 'world'", "single quotes"),
+    ("ON fire^\u200b THEN LED", "invisible character here, '\\u200b'", "Type the line again"),
+    ("^\x1b[32mON fire THEN LED", "invisible character", "Type the line again"),
     # Habits from other languages
     (WHEN("Player.Hits =^= 3"), "'==' is not part", "single ="),
     (WHEN("Player.Hits =^> 3"), "'=>' is not part", ">="),

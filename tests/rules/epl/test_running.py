@@ -165,8 +165,10 @@ def test_a_timer_that_starts_a_cycle_keeps_its_beat():
 @pytest.mark.parametrize("extra", [0, 1])
 def test_one_tick_may_insert_a_limited_number_of_events(extra):
     rules = "STREAM A (n integer)\nSTREAM B ()\nON EVERY 2 SECONDS WHEN A.n = 1 THEN B.INSERT()\n"
-    lines = run(rules + "STREAM B WINDOW ALL ON fire THEN PRINT(B.COUNT())",
-        "1,A,1\n" * (_core.MAX_CAUSED + extra) + "3,A,1\n5,fire")
+    lines = run(
+        rules + "STREAM B WINDOW ALL ON fire THEN PRINT(B.COUNT())",
+        "1,A,1\n" * (_core.MAX_CAUSED + extra) + "3,A,1\n5,fire",
+    )
     assert [line.split()[:2] for line in lines[:-1]] == [["2.000", "failure"]] * extra
     assert lines[-1] == f"5.000 print {_core.MAX_CAUSED + 1}"
 
