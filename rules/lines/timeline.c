@@ -167,11 +167,12 @@ static KR_RARE const char *read_untidy_value(kr_parser *parser, kr_block *block,
 {
     kr_span cell;
     const char *cause = NULL;
+    bool quoted = *skip_blanks(parser, at) == '"';
     if (!(at = cut_cell(parser, block, at, &cell)))
         return NULL;
     if (!kr_length(cell) && shape->nullable >> field & 1)
         *value = (kr_value){.kind = KR_NULL};
-    else if (value->kind == KR_TEXT)
+    else if (value->kind == KR_TEXT && (quoted || kr_length(cell)))
         *value = kr_text_value(cell);
     else if (!kr_length(cell))
         cause = "null";
