@@ -4,7 +4,7 @@ from pathlib import Path
 
 from setuptools import Extension, setup
 
-ROOTS = {"keyrig": "controller", "keyrig.hw": "hw", "keyrig.rules": "rules"}
+ROOTS = {"keyrig": "controller", "keyrig.hw": "hw", "keyrig.rules": "rules", "keyrig.systemd": "systemd"}
 EXTENSIONS = {
     "keyrig.rules._core": ["rules/core", "rules/binding"],
     "keyrig.rules._lines": ["rules/lines"],

@@ -1,0 +1,163 @@
+"""The checks that need nobody at the rig. They claim no pin, open no port and write no file."""
+
+import os
+import platform
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from importlib import metadata, util
+from pathlib import Path
+
+from keyrig import places
+from keyrig.config import MEGABYTE, Config
+from keyrig.doctor.access import User, check_device
+from keyrig.doctor.finding import Finding
+from keyrig.errors import RigError
+from keyrig.hw import chips, ports
+from keyrig.hw.errors import HardwareError
+from keyrig.hw.specs import InputSpec, LedSpec
+from keyrig.rules import program
+from keyrig.rules.errors import InputError
+from keyrig.status import Status, ask
+from keyrig.wiring import led_specs
+
+LEAST_FREE_BYTES = 10 * MEGABYTE
+_PIN_FACTORY_MODULES = {"lgpio": "lgpio", "rpigpio": "RPi", "pigpio": "pigpio"}
+_PACKAGES = {"RPi": "rpi-lgpio"}
+# From this kernel on, RPi.GPIO's own edge detection fails.
+_RPI_GPIO_BREAKS_AT = (6, 6)
+
+
+def examine(config: Config) -> Iterator[Finding]:
+    is_service = places.is_service(config.path)
+    user = (User.of_service() if is_service else None) or User.current()
+    yield Finding("config", str(config.path or "none, so the default wiring"))
+    yield _rules(config)
+    rig = None
+    try:
+        rig = ask(config.status_socket)
+        yield from _rig(rig, is_service)
+    except RigError as error:
+        yield Finding.of("rig", error)
+    yield _library(config)
+    yield from _chip(config, rig, user)
+    for name, feed in config.feeds.items():
+        yield from _port(name, Path(feed.port), user)
+    yield check_folder("orders", config.orders, user, is_service)
+    yield check_folder("recordings", config.recordings, user, is_service)
+
+
+def _rules(config: Config) -> Finding:
+    try:
+        program.load(config.rules, config.setup)
+    except InputError as error:
+        return Finding.of("rules", error)
+    return Finding("rules", ", ".join(map(str, config.rules)) or "the shipped two-key rule")
+
+
+def _rig(rig: Status | None, is_service: bool) -> Iterator[Finding]:
+    if rig is None and is_service:
+        yield Finding(
+            "rig",
+            "the service is not running",
+            "Mend any other problem here, then run `sudo systemctl restart keyrig`.\n"
+            "`journalctl -u keyrig` shows its log. `keyrig install-service` brings back a removed one.",
+        )
+    elif rig:
+        yield Finding("rig", f"running, as process {rig.pid}")
+        for fault in rig.faults:
+            yield Finding.of("rig", fault)
+        if rig.reload_error:
+            yield Finding("rig", "the last reload failed, so the old rules run", "Mend the rules and reload.")
+
+
+def _library(config: Config) -> Finding:
+    backend, factory = config.gpio.backend, config.gpio.factory
+    module = {"gpiod": "gpiod", "rpigpio": "RPi"}.get(backend) or _PIN_FACTORY_MODULES.get(
+        factory, "gpiozero"
+    )
+    if util.find_spec(module) is None:
+        package = _PACKAGES.get(module, module)
+        return Finding(
+            "backend",
+            f"{backend} needs {package}, which is not installed",
+            f'Run `pip install {package}` where keyrig is installed, or set backend = "gpiod".',
+        )
+    if module == "RPi" and any(metadata.distributions(name="RPi.GPIO")):
+        kernel = tuple(int(number) for number in re.findall(r"\d+", platform.release())[:2])
+        swap = "Run `pip uninstall RPi.GPIO rpi-lgpio`, then `pip install rpi-lgpio`."
+        if any(metadata.distributions(name="rpi-lgpio")):
+            return Finding("backend", "RPi.GPIO and rpi-lgpio are both installed, under one name", swap)
+        if kernel >= _RPI_GPIO_BREAKS_AT:
+            return Finding("backend", f"RPi.GPIO cannot detect edges on kernel {platform.release()}", swap)
+    return Finding("backend", f"gpiozero on {factory}" if backend == "gpiozero" else backend)
+
+
+def _chip(config: Config, rig: Status | None, user: User) -> Iterator[Finding]:
+    # Even to read a chip's label, whoever runs the doctor must be allowed to open it.
+    devices = [
+        check_device(User.current(), device, "gpio") for device in sorted(chips.DEVICES.glob("gpiochip*"))
+    ]
+    if devices and all(finding.is_problem for finding in devices):
+        yield devices[0]
+        return
+    try:
+        chip = chips.find_chip(config.gpio.chip)
+    except HardwareError as error:
+        yield Finding.of("chip", error)
+        return
+    yield Finding("chip", f"{chip.path} ({chip.label}, {chip.lines} lines)")
+    yield check_device(user, Path(chip.path), "gpio")
+    yield from _pins(config, chip, rig)
+
+
+def _pins(config: Config, chip: chips.Chip, rig: Status | None) -> Iterator[Finding]:
+    specs: list[InputSpec | LedSpec] = [InputSpec(name, part.pin) for name, part in config.inputs.items()]
+    specs += led_specs(config)
+    held = set()
+    if rig:
+        held = {part.pin for part in rig.inputs.values()} | {s.pin for s in specs if s.name in rig.leds}
+    problems = []
+    for spec in specs:
+        try:
+            if spec.pin not in held:
+                chips.require_free(chip, [spec])
+        except HardwareError as error:
+            problems.append(Finding.of("pins", error))
+    state = "held by the running rig" if rig and {spec.pin for spec in specs} <= held else "free"
+    yield from problems or [Finding("pins", f"{', '.join(f'GPIO{spec.pin}' for spec in specs)}: {state}")]
+
+
+def _port(name: str, port: Path, user: User) -> Iterator[Finding]:
+    if not port.exists():
+        found = ", ".join(known.stable_path or known.device for known in ports.list_ports())
+        advice = (
+            f"Plug it in, or set `port` to one of: {found}" if found else "Plug it in, with a data cable."
+        )
+        yield Finding("ports", f"{name}: {port} is not there", advice)
+    elif (access := check_device(user, port, "dialout")).is_problem:
+        yield access
+    elif not port.is_char_device():
+        yield Finding.of("ports", f"{name}: {ports.port_problem(str(port))}")
+    else:
+        yield Finding("ports", f"{name}: {user.name} may use {port}")
+
+
+def check_folder(subject: str, folder: Path, user: User, is_service: bool) -> Finding:
+    folder = Path(os.path.abspath(folder))
+    elsewhere = f"set `{subject}` in the config to another folder."
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        return Finding(subject, f"{nearest} is not a folder", f"Move it away, or {elsewhere}")
+    # systemd makes the state folder for the service. All else is read-only to it, short of a drop-in.
+    made_by_systemd = is_service and nearest in places.SERVICE_STATE.parents
+    if not made_by_systemd and not user.may(nearest, os.R_OK | os.W_OK | os.X_OK):
+        give = f"sudo install -d -o {shlex.quote(user.name)} {shlex.quote(str(folder))}"
+        return Finding(subject, f"{user.name} may not write to {nearest}", f"Run `{give}`, or {elsewhere}")
+    if os.statvfs(nearest).f_flag & os.ST_RDONLY:
+        return Finding(subject, f"{nearest} is on a read-only disk", f"Check the SD card, or {elsewhere}")
+    free = shutil.disk_usage(nearest).free
+    if free < LEAST_FREE_BYTES:
+        return Finding(subject, f"the disk of {folder} is nearly full", f"Free some space, or {elsewhere}")
+    return Finding(subject, f"{folder} ({free // MEGABYTE:,} MB free)")

@@ -1,0 +1,34 @@
+"""The config and rules that the service starts out with."""
+
+import os
+from pathlib import Path
+
+from keyrig import config, places, starter
+from keyrig.rules import program
+from keyrig.rules.errors import InputError
+
+
+def files(tried: Path | None) -> dict[Path, bytes]:
+    """The user's own config and its rules, or else the starter's, by their place in the service's folder."""
+    if tried is None:
+        return starter.files()
+    # From a relative path, only the rules that the config names by a full path come out absolute.
+    path = Path(os.path.relpath(tried))
+    settings = config.load(path)
+    program.load(settings.rules, settings.setup)
+    if settings.stated:
+        raise InputError(
+            f"{tried}: the service may write only to folders of its own, such as {places.SERVICE_STATE}",
+            hint=f"Remove {' and '.join(f'`{key}`' for key in sorted(settings.stated))} from the config.",
+        )
+
+    found = {Path(places.CONFIG_NAME): path.read_bytes()}
+    for rule in settings.rules:
+        if rule.is_absolute() or ".." in rule.relative_to(path.parent).parts:
+            raise InputError(
+                f"{tried}: the rule {rule} is not named from the config's folder, so it cannot go with it",
+                hint="Put it beside the config, and give only its name in `rules`.",
+            )
+        for file in (rule, *rule.parent.glob("*.xsd")):
+            found[file.relative_to(path.parent)] = file.read_bytes()
+    return found
