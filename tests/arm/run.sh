@@ -1,0 +1,28 @@
+#!/bin/bash
+# Usage: run.sh arm64|armhf PYTHON SDIST [PYTEST ARGUMENT...]
+# Cross-builds the extensions with the project's own setup.py, and runs tests on them under qemu-user.
+set -euo pipefail
+
+architecture=$1 python=$2 sdist=$3
+shift 3
+case $architecture in
+    arm64) triplet=aarch64-linux-gnu qemu=qemu-aarch64 ;;
+    armhf) triplet=arm-linux-gnueabihf qemu=qemu-arm ;;
+esac
+
+sysroot=$(tests/cached.sh tests/arm/sysroot.sh "$architecture")/root
+# The sysroot's own /usr/include comes last: it is only there for pyconfig.h.
+cross=(
+    "CC=$triplet-gcc"
+    "LDSHARED=$triplet-gcc -shared"
+    "CFLAGS=-O2 -I$sysroot/usr/include/python3.11 -idirafter $sysroot/usr/include"
+)
+msgspec=$("$python" -c 'import msgspec; print(msgspec.__version__)')
+libraries=$(PYTHON=$(realpath -s "$python") tests/cached.sh tests/arm/libraries.sh "$msgspec" "${cross[@]}")
+
+target=build/$architecture
+rm -rf "$target"
+env "${cross[@]}" "$python" -m pip install --quiet --no-deps --no-cache-dir --target "$target" "$sdist"
+
+export PYTHONPATH=$target:$libraries
+"$qemu" -L "$sysroot" "$sysroot/usr/bin/python3.11" -m pytest -p no:cacheprovider "$@"

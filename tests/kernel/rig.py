@@ -1,0 +1,96 @@
+"""The installed service, as the tests see it. What a user would do without root is done as `pi`."""
+
+import json
+import shlex
+
+from tests.kernel.guest import wait_until
+
+KEY_A, KEY_B, FIRE = 17, 27, 22
+CLONE = "/home/pi/keyrig"
+INSTALL = f"sudo {CLONE}/.venv/bin/python -m keyrig install-service"
+CONFIG = "/etc/keyrig/keyrig.toml"
+RULE = "/etc/keyrig/two_key.toml"
+ORDERS = "/var/lib/keyrig/orders"
+DROP_IN = "/etc/systemd/system/keyrig.service.d/test.conf"
+
+
+def as_pi(command):
+    return f"cd /home/pi; runuser -u pi -- bash -euc {shlex.quote(command)}"
+
+
+class Rig:
+    def __init__(self, guest):
+        self.guest = guest
+        self.shipped_rule = guest.run(f"cat {RULE}")
+        self.shipped_config = guest.run(f"cat {CONFIG}")
+
+    def start(self, config="", window="1s", unit=""):
+        """Start afresh, with no orders. The LED stays lit for long, so that a slow guest cannot miss it."""
+        self.guest.run("systemctl stop keyrig")
+        self.guest.write(CONFIG, f'rules = ["two_key.toml"]\n[leds.led]\npin = 24\ntime = "600s"\n{config}')
+        self.set_window(window)
+        self.guest.write(DROP_IN, f"[Service]\n{unit}")
+        self.pins(f"""
+            rm -rf /var/lib/keyrig/*
+            journalctl --cursor-file=/run/log-read -n1 >/dev/null
+            open {KEY_A} {KEY_B} {FIRE}
+            systemctl daemon-reload
+            systemctl start keyrig
+        """)
+
+    def set_window(self, window):
+        assert '"1s"' in self.shipped_rule
+        self.guest.write(RULE, self.shipped_rule.replace('"1s"', f'"{window}"'))
+
+    def pins(self, commands):
+        return self.guest.run(f". /mnt/pins.sh\n{commands}")
+
+    def led(self):
+        return self.pins("led") == "1"
+
+    def signal(self, name):
+        self.guest.run(f"kill -{name} {self.unit('MainPID')}")
+
+    def unit(self, name):
+        return self.guest.run(f"systemctl show keyrig --value --property={name}")
+
+    def log(self):
+        """All that the unit has logged since `start`."""
+        return self.guest.run(
+            'journalctl --sync; journalctl -u keyrig -o cat --after-cursor="$(</run/log-read)"'
+        )
+
+    def status(self):
+        _, output = self.guest.attempt(as_pi("keyrig status --format json"))
+        return json.loads(output)
+
+    def orders(self):
+        lines = self.guest.run(as_pi(f"shopt -s nullglob; for f in {ORDERS}/*.json; do echo $(<$f); done"))
+        return [json.loads(line) for line in lines.splitlines()]
+
+    def wait_for_orders(self, count):
+        wait_until(lambda: len(self.orders()) >= count, f"order {count}")
+        orders = self.orders()
+        assert len(orders) == count
+        return orders
+
+    def make_order(self):
+        """Press all three, and return the order once the LED is lit for it."""
+        before = len(self.orders())
+        self.pins(f"tap {KEY_A} {KEY_B} {FIRE}")
+        order = self.wait_for_orders(before + 1)[-1]
+        wait_until(self.led, "the LED")
+        return order
+
+    def stop_and_replay(self):
+        """Return the recording of the run, having shown that it replays to the same orders."""
+        recording = self.status()["recording"]
+        self.guest.run("systemctl stop keyrig")
+        assert self.unit("Result") == "success"
+        assert not self.led()
+        printed = self.guest.run(as_pi(f"keyrig replay {recording} --format jsonl 2>/dev/null"))
+        replayed = [record for record in map(json.loads, printed.splitlines()) if record["kind"] == "order"]
+        assert [(o["t_ns"], o["presses"]) for o in replayed] == [
+            (o["t_ns"], o["presses"]) for o in self.orders()
+        ]
+        return self.guest.run(as_pi(f"tail -n +2 {recording}"))
