@@ -28,8 +28,7 @@ def parse_duration(text: str) -> int:
             f'{text!r} is not a duration: write a number and a unit, such as "500ms", "1.5s" or "2min"'
         )
     fraction = match[2] or ""
-    ns: int
-    ns, rest = divmod(int(match[1] + fraction) * UNIT_NS[match[3]], 10 ** len(fraction))
+    ns, rest = divmod(int(match[1] + fraction) * UNIT_NS[match[3]], int("1" + "0" * len(fraction)))
     if rest:
         raise ValueError(f"{text!r} is finer than a nanosecond")
     if ns > MAX_DURATION_NS:

@@ -58,7 +58,7 @@ class Engine:
         program = load(rules, setup, streams=streams, actions=actions)
         self._catalog = program.catalog
         self._runner: Runner = _call(partial(Runner, program, sink, explain=explain, counting=count))
-        self._core = self._runner.core
+        self._core: _core.Core = self._runner.core
 
     @property
     def now(self) -> float:
@@ -166,7 +166,7 @@ class Engine:
 
 
 def _to_ns(seconds: object) -> int:
-    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not abs(seconds) < 1e18:
+    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not (-seconds < 1e18 and seconds < 1e18):
         raise InputError(f"a time is a number of seconds, but got {seconds!r:.80}")
     return seconds_to_ns(float(seconds))
 

@@ -85,6 +85,8 @@ KR_APART static bool is_new_change(kr_check *check, const kr_event *key)
     uint64_t version = 0, key_hash = key ? check->grouped.items[0]->focus->keyed.node.hash : 0;
     EACH_ITEM(i, check->watches) {
         const kr_watch *watch = &check->watches.items[i];
+        if (watch->window)
+            kr_window_catch_up(watch->window);
         version += watch->window ? watch->window->version : watch->input->version;
     }
     bool is_new = version != check->judged_version || key_hash != check->judged_key;
