@@ -6,6 +6,7 @@ a `wall_time` of your own, calling `step` at each `next_due_ns` runs the real ri
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 from keyrig.clock import WallTime, read_wall_time
@@ -60,6 +61,7 @@ class Loop:
             {name: led.time_ns for name, led in config.leds.items()}, capture.set_led, self._shown
         )
         self.judging = False
+        self.observer_error: Exception | None = None
         self._observers = observers
         self._explain = explain
         self._read_wall_time = wall_time or partial(read_wall_time, capture.now_ns)
@@ -111,8 +113,7 @@ class Loop:
                 self.runner.finish()
 
     def notice(self, text: str) -> None:
-        for observer in self._observers:
-            observer.notice(text)
+        self._tell(methodcaller("notice", text))
 
     def _start_rules(self, program: Program) -> Runner:
         # What rules put out as they start is kept back until the run that they belong to has begun.
@@ -132,8 +133,7 @@ class Loop:
         self._tick_ns = TICK_NS
         self._reader = TimelineReader(runner.program.catalog, runner.feed, name="live")
         self._wall = self._read_wall_time()
-        for observer in self._observers:
-            observer.started(runner)
+        self._tell(methodcaller("started", runner))
         if self.recorder:
             self.recorder.begin(runner.program, 0, self._local_time_s())
         while self._early:
@@ -154,8 +154,7 @@ class Loop:
     def _take_lines(self, lines: bytes) -> None:
         if self.recorder:
             self.recorder.add(lines)
-        for observer in self._observers:
-            observer.timeline(lines)
+        self._tell(methodcaller("timeline", lines))
         while True:
             try:
                 return self._reader.feed(lines)
@@ -211,16 +210,14 @@ class Loop:
             self.outbox.add_order(record, self._wall.unix_ns_at_zero + record.t_ns, self._wall.utc_offset_s)
         elif isinstance(record, Led):
             self.outbox.add_led(record)
-        for observer in self._observers:
-            observer.record(record)
+        self._tell(methodcaller("record", record))
 
     def _carry_out(self) -> None:
         steady_ns = self.capture.zero_ns + self.capture.now_ns()
         written = self.outbox.written
         for done in self.outbox.step(steady_ns):
             if isinstance(done, Written):
-                for observer in self._observers:
-                    observer.written(done)
+                self._tell(methodcaller("written", done))
             else:
                 self.lights.request(done.name, done.state, steady_ns)
         self.lights.step(steady_ns, bool(self.faults()))
@@ -240,9 +237,17 @@ class Loop:
             self._troubles[all_clear] = trouble
             self.notice(trouble or all_clear)
 
+    def _tell(self, call: Callable[[Observer], object]) -> None:
+        for observer in self._observers:
+            try:
+                call(observer)
+            except Exception as error:  # let through, it would be blamed on the rule that is running
+                self._observers = [other for other in self._observers if other is not observer]
+                self.observer_error = self.observer_error or error
+                self.notice(f"the observer {type(observer).__name__} is told no more, since it raised {error!r}")
+
     def _notice_event(self, text: str, fields: list[Any]) -> None:
         self.notice(text.format(*fields))
 
     def _shown(self, name: str, state: str) -> None:
-        for observer in self._observers:
-            observer.led(name, state)
+        self._tell(methodcaller("led", name, state))

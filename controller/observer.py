@@ -6,7 +6,10 @@ from keyrig.rules.runner import Runner
 
 
 class Observer:
-    """Override what you need. Every method is called in the loop's thread, and must return at once."""
+    """Override what you need. Every method is called in the loop's thread, and must return at once.
+
+    One that raises is reported and told no more. The rig goes on.
+    """
 
     def started(self, runner: Runner) -> None:
         """Rules have been loaded, at the start or by a reload. Time begins at zero."""

@@ -199,6 +199,7 @@ class Rig:
         try:
             with held:
                 live.run()
+            self._error = live.loop.observer_error
         except BaseException as error:  # raised again in the thread that owns the Rig
             self._error = error
         with self._memory.changed:

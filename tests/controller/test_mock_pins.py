@@ -22,7 +22,7 @@ def assert_nothing_happened(rig):
     assert (rig.orders(), rig.led_changes, rig.lit) == ([], [], False)
 
 
-@pytest.mark.parametrize("names", permutations(INPUTS), ids="-".join)
+@pytest.mark.parametrize("names", list(permutations(INPUTS)), ids="-".join)
 def test_the_three_presses_fire_in_any_order(virtual_rig, names):
     rig = virtual_rig()
     rig.tap(*names)

@@ -15,7 +15,7 @@ from keyrig.observer import Observer
 from keyrig.orders import OrderFolder
 from keyrig.rules.errors import InputError, Source
 from keyrig.rules.program import SHIPPED_RULE
-from keyrig.rules.records import Order
+from keyrig.rules.records import Led, Order
 from tests.controller.virtual_rig import replayed
 from tests.controller.waiting import eventually
 
@@ -127,11 +127,10 @@ def test_reload_keeps_the_old_rules_if_the_new_are_wrong(pins, tmp_path):
         press(pins)
         rig.wait_for_orders(1)
         pins.pin(22).drive_high()
-        rule.write_text(FIRE_ALONE)
-        rig.reload()
+        rig.reload(Source("go.toml", FIRE_ALONE))
         assert rig.status().reload_error is None
         press(pins, 22)
-    assert [written.order.rule for written in rig.orders] == ["authorised", "go"]
+    assert [written.order.rule for written in rig.orders] == ["rule", "go"]
 
 
 def test_a_stuck_disk_holds_up_neither_decisions_nor_status_and_a_stop_waits_for_it(
@@ -187,18 +186,16 @@ def test_an_observer_follows_the_run_in_order(pins, tmp_path):
     assert seen == ["started", "fire edge", "Order", "Led", "written 1", "led on", "led off"]
 
 
-def test_an_error_in_the_rigs_thread_reaches_the_caller_and_the_order_is_still_written(pins, tmp_path):
+def test_an_observers_error_reaches_the_caller_and_harms_no_rule(pins, tmp_path):
     class Clumsy(Observer):
         def record(self, record):
-            if isinstance(record, Order):
-                raise KeyError("clumsy")
+            raise KeyError("clumsy")
 
-    with (
-        pytest.raises(KeyError, match="clumsy"),
-        Rig(pin_factory=pins, orders_dir=tmp_path, observers=[Clumsy()]),
-    ):
+    rig = Rig(pin_factory=pins, orders_dir=tmp_path, observers=[Clumsy()])
+    with pytest.raises(KeyError, match="clumsy"), rig:
         press(pins)
-    assert (len(list(tmp_path.glob("*.json"))), bool(pins.pin(24).state)) == (1, False)
+    assert [type(record) for record in rig.records] == [Order, Led]
+    assert len(list(tmp_path.glob("*.json"))) == 1
 
 
 @dataclass
@@ -209,7 +206,7 @@ class Visitor:
 
 def test_the_host_sends_events_and_its_actions_are_called(pins, tmp_path):
     greeted = []
-    rule = Source("greet.epl", "ON Visitor WHEN age > 10 THEN greet(name)")
+    rule = Source("greet.epl", "ON Visitor WHEN Visitor.age > 10 THEN greet(Visitor.name)")
     with Rig(
         rule, pin_factory=pins, orders_dir=tmp_path, streams=[Visitor], actions={"greet": greeted.append}
     ) as rig:

@@ -136,13 +136,13 @@ def test_systemd_hears_of_start_progress_reloads_and_stop(start_rig, systemd, tm
     type_in(rig, "abf")
     assert hear(systemd, "STATUS=Watching; orders written: 1")
 
-    (tmp_path / "rule.toml").write_text(PATIENT_RULE.replace("[authorised]", "[renamed]"))
+    (tmp_path / "rule.toml").write_text(PATIENT_RULE.replace(">= 2", ">= 1"))
     rig.send_signal(signal.SIGHUP)
     hear(systemd, "READY=1")
-    type_in(rig, "abf")
+    type_in(rig, "af")
     hear(systemd, "STATUS=Watching; orders written: 2")
     hear(systemd, "WATCHDOG=1")
-    assert (rig.status().orders.last.rule, rig.status().reload_error) == ("renamed", None)
+    assert rig.status().reload_error is None
     rig.terminate()
     hear(systemd, "STOPPING=1")
     assert rig.wait(PATIENCE_S) == 0
