@@ -24,7 +24,7 @@ from keyrig.rules.reading.timeline import TimelineReader
 from keyrig.rules.records import Led, Order, Record
 from keyrig.rules.runner import Runner
 
-TICK_NS = SECOND_NS  # how often an idle rig looks at the wall clock and retries its recording
+TICK_NS = SECOND_NS  # how often an idle rig looks at the wall clock and its recording
 QUIET_NS = 5 * SECOND_NS  # no edge for this long makes a good moment to cut the recording
 
 _OVERFLOW = f"{MAX_PENDING_ORDERS} orders are waiting for the disk, so further ones are only in the recording"
@@ -182,16 +182,14 @@ class Loop:
     def _tick(self) -> None:
         self._tick_ns = self.horizon_ns + TICK_NS
         if self.recorder:
-            self.recorder.retry()
+            self.recorder.tend()
 
     def _tend_recording(self) -> None:
         if not self.recorder:
             return
         quiet = self.horizon_ns - self.settled_ns() >= QUIET_NS
-        if self.recorder.wants_new_start():
-            self.notice(
-                f"the recording has a gap ({self.recorder.lost_bytes} bytes in all): starting a new one"
-            )
+        if reason := self.recorder.reason_to_begin_again():
+            self.notice(f"{reason}: starting a new one")
             self.recorder.begin(self.runner.program, self.horizon_ns, self._local_time_s())
         elif self.recorder.wants_cut(quiet):
             self.recorder.cut(self.horizon_ns)
@@ -244,7 +242,9 @@ class Loop:
             except Exception as error:  # let through, it would be blamed on the rule that is running
                 self._observers = [other for other in self._observers if other is not observer]
                 self.observer_error = self.observer_error or error
-                self.notice(f"the observer {type(observer).__name__} is told no more, since it raised {error!r}")
+                self.notice(
+                    f"the observer {type(observer).__name__} is told no more, since it raised {error!r}"
+                )
 
     def _notice_event(self, text: str, fields: list[Any]) -> None:
         self.notice(text.format(*fields))

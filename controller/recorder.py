@@ -5,7 +5,6 @@ and at the end of a file, which leaves the kernel to gather writes and spares an
 """
 
 import os
-import threading
 import time
 from collections import deque
 from contextlib import suppress
@@ -21,6 +20,8 @@ from keyrig.rules.reading.header import Header, header_line
 MAX_BACKLOG_BYTES = 4 << 20
 PARTS_IN_LIMIT = 8
 
+_BATCHES_AT_ONCE = 512  # within the kernel's limit for one writev
+
 
 class _Run(Struct):
     program: Program
@@ -33,9 +34,10 @@ class _Part(Struct):
     number: int
     start_ns: int
     size: int = 0
-    waiting: bytearray = field(default_factory=bytearray)
+    waiting: deque[bytes] = field(default_factory=deque)  # the loop appends, and the background takes
     descriptor: int | None = None
     ended: bool = False
+    deleted: bool = False
 
 
 class Recorder:
@@ -46,7 +48,7 @@ class Recorder:
         self.lost_bytes = 0
         self._limit_bytes = limit_bytes
         self._background = background
-        self._lock = threading.Lock()  # never held during a system call
+        self._added_bytes = self._written_bytes = 0  # one thread each, so that no lock is needed
         self._parts: deque[_Part] = deque()
         self._scheduled = False
         self._sync_wanted = False
@@ -67,18 +69,20 @@ class Recorder:
         full = self._limit_bytes // PARTS_IN_LIMIT
         return not self._has_gap and self._parts[-1].size >= (full * 3 // 4 if quiet else full)
 
-    def wants_new_start(self) -> bool:
-        """After a gap, what follows must not pass for the same recording."""
-        return self._has_gap and not self._backlog()
+    def reason_to_begin_again(self) -> str | None:
+        """What follows a gap must not pass for the same recording."""
+        if self._has_gap and not self._backlog():
+            return f"the recording has a gap ({self.lost_bytes} bytes in all)"
+        return "the recording has been deleted" if self._parts[-1].deleted else None
 
     def add(self, lines: bytes) -> None:
         self._has_gap = self._has_gap or self._backlog() > MAX_BACKLOG_BYTES
         if self._has_gap:
             self.lost_bytes += len(lines)
             return
-        with self._lock:
-            self._parts[-1].waiting += lines
-            self._parts[-1].size += len(lines)
+        self._added_bytes += len(lines)
+        self._parts[-1].size += len(lines)
+        self._parts[-1].waiting.append(lines)
         if not self.trouble:
             self._schedule()
 
@@ -86,9 +90,9 @@ class Recorder:
         self._sync_wanted = True
         self._schedule()
 
-    def retry(self) -> None:
-        if self.trouble:
-            self._schedule()
+    def tend(self) -> None:
+        """Now and then: try again after an error, and notice if the file has been deleted."""
+        self._schedule()
 
     def close(self, timeout_s: float) -> None:
         self._start(None)
@@ -100,15 +104,13 @@ class Recorder:
             os.close(left_open)
 
     def _backlog(self) -> int:
-        with self._lock:
-            return sum(len(part.waiting) for part in self._parts)
+        return self._added_bytes - self._written_bytes
 
     def _start(self, part: _Part | None) -> None:
-        with self._lock:
-            if self._parts:
-                self._parts[-1].ended = True
-            if part:
-                self._parts.append(part)
+        if self._parts:
+            self._parts[-1].ended = True
+        if part:
+            self._parts.append(part)
         self._schedule()
 
     def _schedule(self) -> None:
@@ -122,8 +124,7 @@ class Recorder:
         self._scheduled = False
         try:
             while self._parts and self._write(self._parts[0]):
-                with self._lock:
-                    self._parts.popleft()
+                self._parts.popleft()
         except OSError as error:
             self.trouble = f"the run cannot be recorded in {self.folder}: {disk.cause(error)}"
         else:
@@ -135,12 +136,16 @@ class Recorder:
         ended, syncing = part.ended, self._sync_wanted
         if part.descriptor is None:
             part.descriptor = self._create(part)
+        part.deleted = not os.fstat(part.descriptor).st_nlink
         while part.waiting:
-            with self._lock:
-                data = bytes(part.waiting)
-            count = os.write(part.descriptor, data)
-            with self._lock:
-                del part.waiting[:count]
+            batches = [part.waiting[at] for at in range(min(len(part.waiting), _BATCHES_AT_ONCE))]
+            count = os.writev(part.descriptor, batches)
+            self._written_bytes += count
+            while count:
+                first = part.waiting.popleft()
+                if count < len(first):
+                    part.waiting.appendleft(first[count:])
+                count = max(0, count - len(first))
         if syncing and not ended:
             self._sync_wanted = False
         if syncing or ended:
@@ -167,6 +172,6 @@ class Recorder:
             part=part.number,
             next=recording_files.part_name(stem, part.number + 1),
         )
-        with self._lock:
-            part.waiting[:0] = header_line(header)
+        part.waiting.appendleft(header_line(header))
+        self._written_bytes -= len(part.waiting[0])
         return descriptor

@@ -7,10 +7,16 @@ from msgspec.structs import replace
 
 from keyrig import config
 from keyrig.config import Input, Led
+from keyrig.rules.errors import Source
+from keyrig.rules.program import SHIPPED_RULE
 from keyrig.rules.records import Miss
 from tests.controller.virtual_rig import INPUTS
 
 MS = 1_000_000
+
+
+def shipped_rule_and(steps):
+    return Source("rule.toml", f"{SHIPPED_RULE.read_text()}\n{steps}")
 
 
 def presses(rig):
@@ -107,6 +113,29 @@ def test_two_orders_in_a_row_share_no_press(virtual_rig):
         {"fire": 300, "key_b": 400, "key_a": 500},
     ]
     assert [order["number"] for order in rig.orders()] == [1, 2]
+
+
+def test_a_press_made_in_a_blackout_does_not_count_later(virtual_rig):
+    rig = virtual_rig(shipped_rule_and('[lunch]\nblackout = { from = "11:00", to = "12:00:05" }'))
+    rig.tap(*INPUTS)
+    rig.wait(4.5)
+    rig.tap("key_a", "key_b", gap=0.1)  # the last presses before the blackout ends
+    rig.tap("fire")
+    assert_nothing_happened(rig)
+    rig.tap(*INPUTS)
+    assert (len(rig.orders()), rig.lit) == (1, True)
+
+
+def test_a_conflict_vetoes_the_order(virtual_rig):
+    settings = config.load(None)
+    settings = replace(settings, inputs={**settings.inputs, "abort": Input(5)})
+    rule = shipped_rule_and('[clash]\nconflict = ["abort", "key_a"]\nwithin = "1s"\nveto = true')
+    rig = virtual_rig(rule, settings=settings)
+    rig.tap("abort", *INPUTS)
+    assert_nothing_happened(rig)
+    assert any("clash" in miss.text for miss in rig.of_kind(Miss))
+    rig.tap(*INPUTS)
+    assert (len(rig.orders()), rig.lit) == (1, True)
 
 
 def test_the_wiring_of_the_config_is_followed(virtual_rig):

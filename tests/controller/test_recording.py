@@ -2,17 +2,21 @@
 
 import errno
 import os
+import pty
 import random
+import shutil
 
 import pytest
+from gpiozero.pins.mock import MockFactory
 from msgspec.structs import replace
 
-from keyrig import config, recorder, recording_files
+from keyrig import Rig, config, recorder, recording_files
 from keyrig.clock import WallTime
 from keyrig.rules.errors import Source
 from keyrig.rules.program import SHIPPED_RULE, load
 from keyrig.rules.records import Order
 from tests.controller.virtual_rig import INPUTS, NOON_NS, Stuck, replayed
+from tests.controller.waiting import eventually
 
 HALF_SECOND_RULE = Source("quick.toml", SHIPPED_RULE.read_text().replace('"1s"', '"500ms"'))
 
@@ -160,18 +164,16 @@ def test_the_card_is_synced_for_an_order_and_at_the_end_only(virtual_rig, mocker
 
 def test_a_disk_that_was_full_for_a_while_leaves_the_recording_whole(virtual_rig, mocker):
     rig = virtual_rig()
-    write, room = os.write, [30]
+    room = [30]
 
-    def filling(descriptor, data):
-        if os.readlink(f"/proc/self/fd/{descriptor}") != str(rig.recorder.path):
-            return write(descriptor, data)
+    def filling(descriptor, batches):
         if not room[0]:
             raise OSError(errno.ENOSPC, "No space left on device")
-        count = write(descriptor, data[: room[0]])
+        count = os.write(descriptor, b"".join(batches)[: room[0]])
         room[0] -= count
         return count
 
-    mocker.patch("os.write", filling)
+    mocker.patch("os.writev", filling)
     rig.tap(*INPUTS)
     assert rig.loop.lights.states == {"led": "on"}
     room[0] = 10**6
@@ -201,6 +203,16 @@ def test_a_stuck_disk_loses_nothing_below_the_limit_and_starts_afresh_above(
     assert [record for record in replayed(files(rig)[-1]) if isinstance(record, Order)] == rig.of_kind(Order)
 
 
+def test_a_recording_deleted_under_a_running_rig_is_begun_again(virtual_rig):
+    rig = virtual_rig()
+    shutil.rmtree(rig.recorder.folder)
+    rig.wait(2)
+    rig.tap(*INPUTS)
+    rig.stop()
+    assert rig.notices == ["the recording has been deleted: starting a new one"]
+    assert replayed(rig.recorder.path) == rig.records != []
+
+
 def test_pruning_takes_the_oldest_and_spares_other_files_and_those_in_use(tmp_path):
     names = [f"0000{run}-2027010{9 - run}-120000.csv" for run in range(1, 5)]
     in_use = recording_files.create(tmp_path / names[0])
@@ -217,3 +229,19 @@ def test_there_are_at_most_1000_recordings(tmp_path, present):
         (tmp_path / f"{run:05d}-20270102-120000.csv").touch()
     recording_files.prune(tmp_path, 10**6)
     assert (len(os.listdir(tmp_path)), min(os.listdir(tmp_path))[:5]) == (999, f"{present - 998:05d}")
+
+
+def test_serial_readings_are_recorded_and_replay_like_keys(tmp_path):
+    sensor, port = pty.openpty()
+    feed = f'[feeds.oven]\nport = "{os.ttyname(port)}"\nevent = "Oven"\nfields.degrees = "float"'
+    (tmp_path / "rig.toml").write_text(feed)
+    rule = Source("hot.toml", '[hot]\nfrom = "Oven"\nwhere = "degrees > 40"\nthen = ["order"]')
+    with Rig(rule, pin_factory=MockFactory(), config=tmp_path / "rig.toml") as rig:
+        eventually(lambda: rig.status().feeds["oven"].state == "up")
+        eventually(lambda: os.write(sensor, b"21.5\r\n") and rig.status().feeds["oven"].readings)
+        os.write(sensor, b"nan\r\n40.5\r\n39\r\n41\r\n")
+        rig.wait_for_orders(2)
+    os.close(sensor)
+    os.close(port)
+    assert replayed(rig.recording) == rig.records == [written.order for written in rig.orders]
+    assert len(rig.orders) == 2
