@@ -12,8 +12,8 @@ FieldLayout: TypeAlias = tuple[str, int, str | None, int, bool, bool]
 FeedLayout: TypeAlias = tuple[str, str, tuple[FieldLayout, ...], int, LineHook | None]
 
 def now_ns() -> int: ...
-def read_line(line: bytes, /) -> list[tuple[str, int | float | str | None]] | None:
-    """The label (or "") and value of each reading in a serial line. None if it cannot be read."""
+def line_fields(line: bytes, /) -> dict[str, int | float | str | None]:
+    """The readings in a serial line, in order, by the labels that a feed's fields would find them under."""
 
 @final
 class Merger:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from msgspec import Struct
 
-from keyrig.hw._capture import Merger, read_line
+from keyrig.hw._capture import Merger
 from keyrig.hw.errors import HardwareError
 from keyrig.hw.specs import FIELD_TYPES, FeedSpec
 from keyrig.hw.waiting import wait_readable
@@ -44,23 +44,6 @@ def feed_status(merger: Merger, index: int) -> FeedStatus:
     if _STATES[state] == "silent" and mid_line:
         reason = "bytes came, but no line end: check the baud rate, and that the sketch uses println"
     return FeedStatus(_STATES[state], reason, *counts)
-
-
-def line_fields(line: bytes) -> dict[str, int | float | str | None]:
-    """The readings in a line, in order, by the labels that a feed's fields would find them under."""
-    fields: dict[str, int | float | str | None] = {}
-    place = 0
-    for label, value in read_line(line) or ():
-        if not label:
-            place += 1
-            label = f"{BY_PLACE}{place}"
-        while label in fields:
-            label += "'"
-        fields[label] = value
-    if place and place == len(fields) and all(type(value) is str for value in fields.values()):
-        is_prose = place == 1 or any(" " in str(value) for value in fields.values())
-        return {WHOLE_LINE: line.decode().strip(" \t")} if is_prose else fields
-    return fields
 
 
 def feed_layout(spec: FeedSpec, observer: LineObserver | None) -> "FeedLayout":

@@ -6,22 +6,19 @@ from time import monotonic, thread_time
 import regex
 
 MAX_PATTERN_LENGTH = 1000
-MAX_REPEATS = 100_000  # the product of all counts such as {4}, which the library unrolls
+MAX_UNROLLED_SIZE = 100_000
 
-# Matching spends from an allowance. Each line adds more than a sound pattern needs, even on a Pi Zero.
+# Matching spends from an allowance. Each line adds more than a sound pattern needs, and so does time.
 MAX_ALLOWANCE_S = 0.02
-ALLOWANCE_PER_LINE_S = 0.0002
-ALLOWANCE_PER_SECOND_S = 0.05
+ALLOWANCE_PER_LINE_S = 0.00005
+ALLOWANCE_PER_SECOND_S = 0.2
 
 
 def compile_pattern(pattern: str, fields: Sequence[str]) -> "regex.Pattern[str]":
     """ValueError says what is wrong with it."""
     if len(pattern) > MAX_PATTERN_LENGTH:
         raise ValueError(f"the pattern is longer than the limit of {MAX_PATTERN_LENGTH} characters")
-    repeats = 1
-    for count in regex.findall(r"\{([0-9]+)(?:,[0-9]*)?\}(?=.*\)[{])|\{([0-9]{4,})", pattern, regex.DOTALL):
-        repeats *= max(1, int(max(count)))
-    if repeats > MAX_REPEATS:
+    if _unrolled_size(pattern) > MAX_UNROLLED_SIZE:
         raise ValueError("the pattern's counts are larger than any line: use + or * instead")
     try:
         compiled = regex.compile(pattern)
@@ -34,6 +31,22 @@ def compile_pattern(pattern: str, fields: Sequence[str]) -> "regex.Pattern[str]"
         if name not in fields:
             raise ValueError(f"the pattern's group {name!r} is not a field to be read: add it to `fields`")
     return compiled
+
+
+def _unrolled_size(pattern: str) -> int:
+    """The library compiles x{3} as xxx, so a short pattern with nested counts could fill the memory."""
+    groups, last = [0], 0
+    for token in regex.finditer(
+        r"\{([0-9]+)(?:,[0-9]*)?\}|\[\^?\]?(?:\\.|[^\]\\])*\]|\\?.", pattern, regex.DOTALL
+    ):
+        if token[1]:
+            groups[-1] += last * int(token[1])
+        elif token[0] == "(":
+            groups.append(0)
+        else:
+            last = groups.pop() if token[0] == ")" and len(groups) > 1 else 1
+            groups[-1] += last
+    return sum(groups)
 
 
 class Matcher:

@@ -6,19 +6,23 @@ import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from typing import NoReturn
 
 import msgspec
 
 from keyrig.errors import RigError
+from keyrig.hw._capture import line_fields
 from keyrig.hw.capture import Capture
-from keyrig.hw.feeds import line_fields
 from keyrig.hw.ports import list_ports
 from keyrig.hw.specs import FeedSpec
 from keyrig.rules.errors import InputError, printable
 
 RAW_COLUMNS = 40
 _NEWS = re.compile(rb",keyrig\.Feed.*")
+
+
+class _Row(msgspec.Struct):
+    raw: str
+    fields: dict[str, int | float | str | None]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -42,6 +46,7 @@ def run(arguments: Namespace) -> int:
     except ValueError as error:
         raise InputError(str(error)) from None
     _watch(spec, _as_json if as_json else _as_text)
+    return 0
 
 
 def _show_ports(as_json: bool) -> None:
@@ -56,7 +61,8 @@ def _show_ports(as_json: bool) -> None:
             print(printable("  ".join(filter(None, [port.stable_path, *notes]))))
 
 
-def _watch(spec: FeedSpec, show: Callable[[list[bytes]], bytes]) -> NoReturn:
+def _watch(spec: FeedSpec, show: Callable[[list[bytes]], bytes]) -> None:
+    """Until Ctrl-C."""
     lines: list[bytes] = []
     was_up = False
     with Capture((), (), [spec], observer=lines.append) as capture:
@@ -88,17 +94,21 @@ def _tell(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
+def _raw(line: bytes) -> str:
+    return line.decode("utf-8", "backslashreplace")
+
+
 def _as_json(lines: list[bytes]) -> bytes:
-    rows = ({"raw": line.decode(errors="backslashreplace"), "fields": line_fields(line)} for line in lines)
+    rows = map(_Row, map(_raw, lines), map(line_fields, lines))
     return msgspec.json.Encoder().encode_lines(rows)
 
 
 def _as_text(lines: list[bytes]) -> bytes:
-    return "".join(f"{_row(line)}\n" for line in lines).encode()
+    return "".join(f"{_text_row(line)}\n" for line in lines).encode()
 
 
-def _row(line: bytes) -> str:
-    raw = printable(line.decode(errors="backslashreplace")).replace("\t", "\\t")
+def _text_row(line: bytes) -> str:
+    raw = printable(_raw(line)).replace("\t", "\\t")
     fields = "  ".join(
         f"{label}={'unknown' if value is None else repr(value)}" for label, value in line_fields(line).items()
     )

@@ -36,8 +36,8 @@ def clear_leds(leds: Sequence[LedSpec], gpio: GpioSpec) -> None:
 
 
 def _check_wiring(inputs: Sequence[InputSpec], leds: Sequence[LedSpec]) -> None:
-    if max(len(inputs), len(leds)) > MAX_INPUTS:
-        raise HardwareError(f"a rig can have at most {MAX_INPUTS} inputs and {MAX_INPUTS} LEDs")
+    if len(inputs) + len(leds) > MAX_INPUTS:
+        raise HardwareError(f"a rig can have at most {MAX_INPUTS} inputs and LEDs in all")
     users: dict[int, str] = {}
     specs: list[InputSpec | LedSpec] = [*inputs, *leds]
     for spec in specs:

@@ -140,7 +140,7 @@ static void accept_line(kr_feed *feed, kr_span line, int64_t stamp_ns, kr_writer
         quote_line(lose(feed, 1, stamp_ns, "the pattern is too slow, so simplify it"), line);
     else if (match == KR_NOT_MATCHED)
         pass_over(feed, line, stamp_ns, "the pattern does not match");
-    else if (match == KR_USE_SHAPES && (problem = kr_read_line(line, &feed->readings)))
+    else if (match == KR_USE_SHAPES && (problem = kr_read_line(line, kr_has_hex(&feed->layout), &feed->readings)))
         quote_line(lose(feed, 1, stamp_ns, problem), line);
     else
         deliver(feed, line, stamp_ns, writer);

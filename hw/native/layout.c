@@ -1,5 +1,13 @@
 #include "layout.h"
 
+bool kr_has_hex(const kr_layout *layout)
+{
+    for (size_t index = 0; index < layout->count; index++)
+        if (layout->fields[index].is_hex)
+            return true;
+    return false;
+}
+
 static const char *skip_punctuation(const char *at, const char *end)
 {
     while (at < end && kr_is_ascii(*at) && !kr_is_letter(*at) && !kr_is_digit(*at))

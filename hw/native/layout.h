@@ -21,6 +21,8 @@ typedef struct {
     size_t count;
 } kr_layout;
 
+bool kr_has_hex(const kr_layout *layout);
+
 typedef enum {
     KR_FITS,
     KR_OTHER_LABELS, /* the line is about something else */

@@ -3,7 +3,7 @@
 #include <Python.h>
 
 #include "merger.h"
-#include "shapes.h"
+#include "module_fields.h"
 
 typedef struct {
     PyObject *function;
@@ -188,6 +188,8 @@ static PyObject *hold_text(Merger *self, PyObject *arguments)
     long long stamp_ns;
     if (!PyArg_ParseTuple(arguments, "sL", &text, &stamp_ns))
         return NULL;
+    /* Edges first, so that on a virtual clock things keep the order that they were done in. */
+    kr_edges_collect(&self->merger.edges, self->merger.horizon_ns);
     kr_edges_hold_text(&self->merger.edges, kr_span_of(text), kr_later(stamp_ns, self->merger.horizon_ns));
     kr_bell_ring(&self->merger.bell);
     Py_RETURN_NONE;
@@ -285,45 +287,6 @@ static PyObject *now_ns(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing
     return PyLong_FromLongLong(kr_now_ns());
 }
 
-/* Goes by the cell that a feed would write, so that what is shown is what a rule would get. */
-static PyObject *value_of(const kr_reading *reading)
-{
-    if (reading->was_quoted || reading->kind == KR_READ_TEXT)
-        return PyUnicode_FromStringAndSize(reading->text.start, (Py_ssize_t)kr_length(reading->text));
-    if (reading->kind == KR_READ_NOTHING || reading->kind == KR_READ_UNKNOWN)
-        Py_RETURN_NONE;
-    kr_writer cell = {0};
-    bool is_whole = !memchr(reading->number.start, '.', kr_length(reading->number)) &&
-                    kr_write_reading(&cell, reading, KR_AS_INTEGER);
-    if (!is_whole)
-        kr_write_reading(&cell, reading, KR_AS_FLOAT);
-    PyObject *type = (PyObject *)(is_whole ? &PyLong_Type : &PyFloat_Type);
-    PyObject *value = PyObject_CallFunction(type, "s#", cell.bytes, (Py_ssize_t)cell.length);
-    kr_writer_free(&cell);
-    return value;
-}
-
-static PyObject *read_line(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    const char *bytes;
-    Py_ssize_t length;
-    kr_readings readings;
-    if (!PyArg_ParseTuple(arguments, "y#", &bytes, &length))
-        return NULL;
-    kr_span line = {bytes, bytes + length};
-    if (!kr_is_text(line) || kr_read_line(line, &readings))
-        Py_RETURN_NONE;
-    PyObject *list = PyList_New((Py_ssize_t)readings.count);
-    for (size_t index = 0; list && index < readings.count; index++) {
-        const kr_reading *reading = &readings.items[index];
-        PyObject *pair =
-            Py_BuildValue("s#N", reading->label.start, (Py_ssize_t)kr_length(reading->label), value_of(reading));
-        if (!pair || PyList_SetItem(list, (Py_ssize_t)index, pair) != 0)
-            Py_CLEAR(list);
-    }
-    return list;
-}
-
 #define METHOD(name, function, flags) {name, (PyCFunction)function, flags, NULL}
 
 static PyMethodDef merger_methods[] = {
@@ -354,7 +317,7 @@ static PyType_Spec merger_spec = {"keyrig.hw._capture.Merger", sizeof(Merger), 0
 
 static PyMethodDef functions[] = {
     METHOD("now_ns", now_ns, METH_NOARGS),
-    METHOD("read_line", read_line, METH_VARARGS),
+    METHOD("line_fields", kr_line_fields, METH_O),
     {0},
 };
 

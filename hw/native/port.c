@@ -33,7 +33,8 @@ void kr_port_attach(kr_port *port, int fd, uint32_t baud)
     port->max_pause_ns = kr_earlier(CHUNK_BYTES / 2 * BITS_PER_BYTE * KR_SECOND_NS / kr_later(baud, 1), MAX_PAUSE_NS);
     port->paused_until_ns = KR_NEVER;
     port->start_missed = true;
-    port->quiet_at_ns = kr_now_ns() + KR_QUIET_NS;
+    port->opened_ns = kr_now_ns();
+    port->quiet_at_ns = port->opened_ns + KR_QUIET_NS;
     kr_bell_clear(&port->hung_up);
     kr_ring_push_notice(&port->ring, message(KR_PORT_UP, NULL, 0));
     atomic_store(&port->fd, fd);
@@ -66,7 +67,7 @@ void kr_port_was_quiet(kr_port *port, int64_t until_ns)
 {
     if (until_ns < port->quiet_at_ns)
         return;
-    port->start_missed = false;
+    port->start_missed = port->length > 0;
     port->quiet_at_ns = KR_NEVER;
 }
 
@@ -80,7 +81,6 @@ static void end_line(kr_port *port, uint8_t kind)
 
 void kr_port_frame(kr_port *port, const char *bytes, size_t count)
 {
-    port->quiet_at_ns = KR_NEVER;
     for (const char *end = bytes + count; bytes < end; bytes++) {
         if (*bytes == '\n' || *bytes == '\r') {
             end_line(port, port->start_missed ? KR_LINE_WITHOUT_START : KR_LINE);
@@ -93,6 +93,8 @@ void kr_port_frame(kr_port *port, const char *bytes, size_t count)
         }
     }
     atomic_store(&port->unfinished, port->length > 0);
+    bool may_be_cut = port->length > 0 && kr_now_ns() < port->opened_ns + KR_QUIET_NS;
+    port->quiet_at_ns = may_be_cut ? port->opened_ns + KR_RESET_GAP_NS : KR_NEVER;
 }
 
 void kr_port_read(kr_port *port)

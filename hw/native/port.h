@@ -12,6 +12,8 @@
 #define KR_PORT_RING_BYTES (UINT32_C(1) << 20)
 /* Bytes that come sooner than this after opening may be the tail of a line: `23` of `1023`. */
 #define KR_QUIET_NS (50 * KR_MILLISECOND_NS)
+/* Opening resets an Uno. A line begun before that, and then left for this long, will never be finished. */
+#define KR_RESET_GAP_NS (500 * KR_MILLISECOND_NS)
 
 /* Kinds of message in a port's ring. The last two are notices. */
 enum { KR_LINE, KR_LINE_WITHOUT_START, KR_LINE_WITHOUT_END, KR_LINE_TOO_LONG, KR_PORT_UP, KR_PORT_DOWN };
@@ -21,7 +23,8 @@ typedef struct {
     kr_bell hung_up;
     atomic_int fd;          /* -1 when there is none. While there is, the rest belongs to the reader thread. */
     atomic_uint unfinished; /* whether bytes wait for the end of their line; any thread may look */
-    int64_t quiet_at_ns;    /* KR_NEVER once it is settled whether the first line is whole */
+    int64_t opened_ns;
+    int64_t quiet_at_ns; /* KR_NEVER once the first lines are known to be whole, or not */
     int64_t max_pause_ns, paused_until_ns; /* the second is KR_NEVER unless it is paused */
     bool start_missed, too_long;
     size_t length;

@@ -108,25 +108,26 @@ static bool is_pairs(kr_span phrase)
     return true;
 }
 
-/* Whether it is like `3FF 1A 2B`, where each word is a value. */
 static bool is_hex_words(kr_span phrase)
 {
     for (const char *at = phrase.start; at < phrase.end; at++)
-        if (*at != ' ' && (kr_hex_digit(*at) < 0 || *at >= 'a'))
+        if (*at != ' ' && kr_hex_digit(*at) < 0)
             return false;
     return true;
 }
 
-static kr_reading read_next(kr_span *rest)
+static kr_reading read_next(kr_span *rest, bool bare_hex)
 {
     kr_span no_label = {rest->start, rest->start};
     kr_reading reading;
-    if (read_quoted(rest, no_label, &reading) || read_number(rest, no_label, &reading))
+    if (read_quoted(rest, no_label, &reading) || (!bare_hex && read_number(rest, no_label, &reading)))
         return reading;
     kr_span phrase = phrase_at(rest->start, rest->end), word = word_at(rest->start, rest->end);
     if (is_label(phrase, rest->end))
         return read_labelled(rest, phrase);
-    if (kr_is_digit(*word.start) && is_hex_words(phrase)) {
+    if (bare_hex) {
+        if (!is_hex_words(phrase))
+            return read_next(rest, false);
         phrase = word;
     } else if (kr_is_letter(*word.start) && is_pairs(phrase)) {
         kr_span value = word_at(word.end, rest->end), unit = word_at(value.end, rest->end);
@@ -137,13 +138,13 @@ static kr_reading read_next(kr_span *rest)
     return kr_reading_of(no_label, phrase);
 }
 
-static bool read_places(kr_span rest, kr_readings *readings)
+static bool read_places(kr_span rest, bool bare_hex, kr_readings *readings)
 {
     bool place_is_empty = true;
     while ((rest.start = skip_spaces(rest.start, rest.end)) < rest.end) {
         kr_span nothing = {rest.start, rest.start};
         if (!is_divider(*rest.start)) {
-            if (!kr_readings_add(readings, read_next(&rest)))
+            if (!kr_readings_add(readings, read_next(&rest, bare_hex)))
                 return false;
             place_is_empty = false;
         } else if (*rest.start++ != '\t') { /* Tabs also line things up, so two in a row leave no gap. */
@@ -163,7 +164,7 @@ static bool is_bracketed(kr_span line)
     return (open == '(' && close == ')') || (open == '[' && close == ']') || (open == '<' && close == '>');
 }
 
-const char *kr_read_line(kr_span line, kr_readings *readings)
+const char *kr_read_line(kr_span line, bool bare_hex, kr_readings *readings)
 {
     readings->count = readings->scratch_used = 0;
     line = kr_trim(line);
@@ -171,5 +172,5 @@ const char *kr_read_line(kr_span line, kr_readings *readings)
         return kr_read_object(line, readings) ? NULL : "not a whole JSON object, or too large or deep a one";
     if (is_bracketed(line))
         line = (kr_span){line.start + 1, line.end - 1};
-    return read_places(line, readings) ? NULL : "more than 128 values in a line";
+    return read_places(line, bare_hex, readings) ? NULL : "more than 128 values in a line";
 }

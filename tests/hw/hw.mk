@@ -4,7 +4,7 @@
 #                                       for another machine, where sanitizers do not run
 #   make fuzz-hw                        needs clang and its runtime; a finding is saved in build/hw/
 HW_BUILD := build/hw
-HW_SOURCES := $(filter-out %/module.c,$(wildcard hw/native/*.c))
+HW_SOURCES := $(filter-out hw/native/module%,$(wildcard hw/native/*.c))
 HW_FLAGS := -std=c11 -g -O1 -Wall -Wextra -Wshadow -Werror -pthread -Ihw/native -Irules/core
 HW_CHECKS = $(if $(RUN),plain,address thread)
 HW_FLAGS_address := -fsanitize=address,undefined -fno-sanitize-recover=all -funsigned-char

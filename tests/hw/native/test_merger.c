@@ -145,6 +145,25 @@ static void the_horizon_waits_for_a_push_that_is_under_way(void)
     }
 }
 
+/* The test sets the port's times itself, so that it does not depend on how fast it runs. */
+static void a_line_cut_by_a_boards_reset_is_not_joined_to_the_next(void)
+{
+    start(0);
+    kr_port *port = merger.ports;
+    port->opened_ns = kr_now_ns() + 1000 * KR_SECOND_NS;
+    kr_port_frame(port, "\n10", 3);
+    kr_port_was_quiet(port, port->opened_ns + KR_RESET_GAP_NS);
+    port->opened_ns = 0;
+    kr_port_frame(port, "512\n7", 5);
+    kr_port_was_quiet(port, kr_now_ns() + 2000 * KR_SECOND_NS);
+    kr_port_frame(port, "\n", 1);
+    kr_message message;
+    CHECK(kr_ring_peek(&port->ring, &message) && message.kind == KR_LINE_WITHOUT_START);
+    kr_ring_pop(&port->ring);
+    CHECK(kr_ring_peek(&port->ring, &message) && message.kind == KR_LINE && message.text[0] == '7');
+    end();
+}
+
 static void *press(void *input)
 {
     for (int number = 0; number < EACH; number++)
@@ -220,6 +239,7 @@ void test_merger(void)
     RUN(a_last_edge_that_points_the_wrong_way_is_corrected);
     RUN(a_new_edge_needs_no_correction);
     RUN(the_horizon_waits_for_a_push_that_is_under_way);
+    RUN(a_line_cut_by_a_boards_reset_is_not_joined_to_the_next);
     RUN(threads_at_full_speed_never_get_behind_the_horizon);
     RUN(the_reader_thread_and_takes_share_a_line_request);
 }

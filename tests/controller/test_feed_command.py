@@ -1,0 +1,79 @@
+import json
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from keyrig.cli import main
+from keyrig.hw.ports import Port
+from tests.hw.support import Board
+
+
+@pytest.fixture
+def board(tmp_path):
+    board = Board(tmp_path / "ttyACM0")
+    board.plug()
+    yield board
+    board.unplug()
+
+
+@contextmanager
+def watching(board, *options):
+    command = [sys.executable, "-m", "keyrig", "feed", str(board.link), *options]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8"
+    ) as process:
+        try:
+            assert process.stderr.readline().startswith("Reading ")
+            yield process
+        finally:
+            process.kill()
+
+
+def test_each_line_is_shown_as_json_as_it_arrives(board):
+    with watching(board, "--format", "jsonl", "--baud", "115200") as process:
+        board.say("temp:21.5 light:nan")
+        assert (
+            process.stdout.readline() == '{"raw":"temp:21.5 light:nan","fields":{"temp":21.5,"light":null}}\n'
+        )
+        board.send(b"\xf8\x80\n")
+        assert json.loads(process.stdout.readline()) == {"raw": r"\xf8\x80", "fields": {}}
+        assert "baud rate" in process.stderr.readline()
+
+
+def test_text_shows_control_characters_and_outlives_a_replug(board):
+    with watching(board) as process:
+        board.say("a\x1b[2J: 5\tb: ovf")
+        raw, fields = process.stdout.readline().split("|")
+        assert (raw.strip(), fields.strip()) == (r"a\x1b[2J: 5\tb: ovf", r"a\x1b[2J=5  b=unknown")
+        board.unplug()
+        assert "unplugged" in process.stderr.readline()
+        board.plug()
+        assert any(line.startswith("Reading ") for line in process.stderr)
+        board.say("7")
+        assert process.stdout.readline().endswith("| value1=7\n")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130 and "Traceback" not in process.stderr.read()
+
+
+def test_a_port_that_is_not_there_is_an_error(tmp_path, capsys):
+    assert main(["feed", str(tmp_path / "ttyACM9")]) == 1
+    assert "ttyACM9 does not exist" in capsys.readouterr().err
+
+
+def test_a_url_is_not_a_port(capsys):
+    assert main(["feed", "loop://"]) == 2
+    assert "not a device path" in capsys.readouterr().err
+
+
+def test_with_no_port_the_ports_are_listed(mocker, capsys):
+    ports = mocker.patch("keyrig.commands.feed.list_ports", return_value=[])
+    assert main(["feed"]) == 0
+    assert "No serial ports" in capsys.readouterr().err
+    ports.return_value = [Port("/dev/ttyACM0", "/dev/serial/by-id/uno", "Uno")]
+    main(["feed"])
+    assert capsys.readouterr().out == "/dev/serial/by-id/uno  Uno  /dev/ttyACM0\n"
+    main(["feed", "--format", "jsonl"])
+    assert json.loads(capsys.readouterr().out)["stable_path"] == "/dev/serial/by-id/uno"

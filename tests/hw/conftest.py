@@ -1,0 +1,23 @@
+import pytest
+
+from tests.hw.support import Board, Kernel
+
+
+@pytest.fixture(autouse=True)
+def kernel(tmp_path, mocker):
+    """Every test has one, so that none can reach the real pins of a Pi."""
+    kernel = Kernel(tmp_path.resolve() / "dev")
+    kernel.folder.mkdir()
+    mocker.patch("keyrig.hw.chips.DEVICES", kernel.folder)
+    mocker.patch("gpiod.Chip", kernel.open_chip)
+    mocker.patch("gpiod.request_lines", kernel.request_lines)
+    return kernel
+
+
+@pytest.fixture
+def board(tmp_path, mocker):
+    mocker.patch("keyrig.hw.feeds.RETRY_S", 0.01)
+    board = Board(tmp_path / "ttyACM0")
+    board.plug()
+    yield board
+    board.unplug()

@@ -1,0 +1,159 @@
+"""Stand-ins for what is outside the rig: a board on a pseudo-terminal, and a GPIO chip on a pipe."""
+
+import csv
+import errno
+import os
+import struct
+import time
+import tty
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+from gpiod.line import Value
+
+from keyrig.hw.specs import InputSpec, LedSpec
+
+PATIENCE_S = 30
+INPUTS = (InputSpec("key_a", 17), InputSpec("key_b", 27))
+LEDS = (LedSpec("led", 24),)
+
+
+class Timeline:
+    """Takes from a capture as the controller would, and checks the promise of every batch."""
+
+    def __init__(self, capture):
+        self.capture = capture
+        self.stamps, self.rows, self.bytes = [], [], b""
+        self.horizon_ns = 0
+
+    def take(self):
+        batch = self.capture.take()
+        for stamp, *cells in csv.reader(batch.lines.decode().split("\n")[:-1]):
+            stamp_ns = int(stamp.replace(".", ""))
+            assert self.horizon_ns <= stamp_ns <= batch.horizon_ns
+            self.horizon_ns = stamp_ns
+            self.stamps.append(stamp_ns)
+            self.rows.append(cells)
+        assert batch.horizon_ns >= self.horizon_ns
+        self.horizon_ns = batch.horizon_ns
+        self.bytes += batch.lines
+
+    def until(self, condition):
+        """Only ever woken by the capture, so a wake-up that it owes and does not give fails the test."""
+        give_up_ns = self.capture.now_ns() + PATIENCE_S * 10**9
+        self.take()
+        while not condition():
+            self.capture.wait(give_up_ns)
+            assert self.capture.now_ns() < give_up_ns, self.rows[-10:]
+            self.take()
+
+    def until_there_are(self, count, name):
+        self.until(lambda: len(self.of(name)) >= count)
+        return self.of(name)
+
+    def of(self, name):
+        return [row[1:] for row in self.rows if row[0] == name]
+
+    def texts(self):
+        return [",".join(row) for row in self.rows]
+
+
+class Board:
+    def __init__(self, link):
+        self.link, self.fd = link, None
+
+    def plug(self):
+        self.fd, other = os.openpty()
+        tty.setraw(other)
+        self.link.symlink_to(os.ttyname(other))
+        os.close(other)
+
+    def unplug(self):
+        if self.fd is not None:
+            self.link.unlink()
+            os.close(self.fd)
+            self.fd = None
+
+    def send(self, data):
+        while data:
+            data = data[os.write(self.fd, data) :]
+
+    def say(self, *lines):
+        """The line end in front stands for the quiet before a first line, so no test has to wait for that."""
+        self.send("".join(f"\r\n{line}" for line in lines).encode() + b"\r\n")
+
+
+class PipeRequest:
+    def __init__(self, config, options):
+        self.config, self.options = config, options
+        self.fd, self.kernel_end = os.pipe()
+        self.values = {pin: settings.output_value for pin, settings in config.items()}
+        self.seqno, self.released = 0, False
+
+    def edges(self, *edges, lost=0):
+        """Each is a stamp, a pin and whether it went on."""
+        self.seqno += lost
+        records = b""
+        for stamp_ns, pin, on in edges:
+            self.seqno += 1
+            self.values[pin] = Value(int(on))
+            records += struct.pack("QIIII24x", stamp_ns, 1 if on else 2, pin, self.seqno, 0)
+        os.write(self.kernel_end, records)
+
+    def remove_chip(self):
+        os.close(self.kernel_end)
+        self.kernel_end = None
+
+    def get_values(self, pins):
+        self._require_chip()
+        return [self.values[pin] for pin in pins]
+
+    def set_value(self, pin, value):
+        self._require_chip()
+        self.values[pin] = value
+
+    def _require_chip(self):
+        if self.kernel_end is None:
+            raise OSError(errno.ENODEV, "No such device")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.released = True
+        os.close(self.fd)
+        if self.kernel_end is not None:
+            self.remove_chip()
+
+
+class Kernel:
+    """Chips are files that hold their label."""
+
+    lines = 58
+
+    def __init__(self, folder):
+        self.folder, self.requests, self.holders = folder, [], {}
+
+    def add_chip(self, number, label):
+        (self.folder / f"gpiochip{number}").write_text(label)
+
+    def request_lines(self, path, config, **options):
+        self.requests.append(PipeRequest(config, {"path": path, **options}))
+        return self.requests[-1]
+
+    def open_chip(self, path):
+        label = (self.folder / path).read_text()
+        if label == "forbidden":
+            raise PermissionError(errno.EACCES, "Permission denied")
+        info = SimpleNamespace(name=os.path.basename(path), label=label, num_lines=self.lines)
+        return nullcontext(SimpleNamespace(get_info=lambda: info, get_line_info=self._line_info))
+
+    def _line_info(self, pin):
+        return SimpleNamespace(offset=pin, used=pin in self.holders, consumer=self.holders.get(pin))
+
+
+def wait_for(condition):
+    give_up = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < give_up
+        time.sleep(0.005)
