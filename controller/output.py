@@ -10,6 +10,7 @@ from keyrig.rules.records import Failure, Led, Log, Miss, Order, Print, Record, 
 
 RESULTS = (Order, Print, Log, Send, Miss)
 
+_LABELS = {kind: f"{kind_of(kind):5}" for kind in (*RESULTS, Led, Failure)}
 _encoder = msgspec.json.Encoder()
 
 
@@ -23,7 +24,7 @@ def encode_text(records: Sequence[Record]) -> bytes:
 
 def format_text(record: Record) -> str:
     """One line: the time in seconds, the kind, and what the record says, with users' text escaped."""
-    return f"{format_seconds(record.t_ns)}  {kind_of(type(record)):5}  {printable(_says(record))}"
+    return f"{format_seconds(record.t_ns)}  {_LABELS[type(record)]}  {printable(_says(record))}"
 
 
 def _says(record: Record) -> str:
