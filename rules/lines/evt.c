@@ -1,4 +1,5 @@
-/* Lines of an .evt file: `"channel",Name(value,...)`, `BATCH n`, `&TIME(s)`, `&SETTIME(s)` and `&FLUSHING(n)`. */
+/* Lines of an .evt file: `"channel",Name(value,...)`, `BATCH n`, `&TIME(s)`, `&SETTIME(s)` and
+ * `&FLUSHING(n)`. */
 #include "line.h"
 
 KR_INLINE bool is_blank(char c) { return c == ' ' || c == '\t'; }
@@ -120,8 +121,9 @@ KR_INLINE const char *read_value(kr_parser *parser, kr_block *block, const char 
         end = kr_quick_real(at, '.', &value->real);
     else if (kind == KR_INTEGER)
         end = kr_quick_integer(at, &value->integer);
-    return kr_likely(end && (*end == ',' || *end == ')')) ? end
-                                                          : read_other_value(parser, block, at, shape, field, value);
+    return kr_likely(end && (*end == ',' || *end == ')'))
+               ? end
+               : read_other_value(parser, block, at, shape, field, value);
 }
 
 /* From behind the opening parenthesis to behind the closing one. */
@@ -145,8 +147,8 @@ KR_INLINE const char *read_values(kr_parser *parser, kr_block *block, const char
     return expected(block, "close", at);
 }
 
-static const char *move_clock(kr_parser *parser, kr_block *block, const char *at, kr_form form, int64_t stamp_ns,
-                              kr_span cell)
+static const char *move_clock(kr_parser *parser, kr_block *block, const char *at, kr_form form,
+                              int64_t stamp_ns, kr_span cell)
 {
     if (!(at = finish_line(block, at)) || !kr_admit(parser, block, stamp_ns, cell))
         return NULL;

@@ -56,7 +56,8 @@ KR_RARE const char *kr_read_time(kr_parser *parser, kr_span cell, int scale, int
 
 static const char *read_boolean(kr_span cell, int64_t *value)
 {
-    *value = kr_spells(cell, "true") || kr_spells(cell, "1") || kr_spells(cell, "yes") || kr_spells(cell, "on");
+    *value =
+        kr_spells(cell, "true") || kr_spells(cell, "1") || kr_spells(cell, "yes") || kr_spells(cell, "on");
     if (*value || kr_spells(cell, "false") || kr_spells(cell, "0") || kr_spells(cell, "no") ||
         kr_spells(cell, "off"))
         return NULL;
@@ -96,7 +97,8 @@ KR_RARE const char *kr_read_scalar(kr_parser *parser, kr_span cell, kr_value *va
     }
 }
 
-void kr_defer(kr_parser *parser, kr_block *block, kr_span cell, const kr_shape *shape, int field, kr_value *value)
+void kr_defer(kr_parser *parser, kr_block *block, kr_span cell, const kr_shape *shape, int field,
+              kr_value *value)
 {
     kr_spot spot = {parser->line_number, block->line, cell, (int32_t)shape->type, field};
     block->objects[block->object_count++] = (kr_object){spot, value, block->record_count};

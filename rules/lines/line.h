@@ -14,14 +14,16 @@ void kr_parse_evt(kr_parser *parser, kr_block *block);
 
 /* `cause` is a key of the messages in reading/faults.py. Both return NULL. */
 const char *kr_fault(kr_block *block, const char *cause, kr_span cell);
-const char *kr_field_fault(kr_block *block, const char *cause, kr_span cell, const kr_shape *shape, int field);
+const char *kr_field_fault(kr_block *block, const char *cause, kr_span cell, const kr_shape *shape,
+                           int field);
 
 /* These return the cause of a fault, or NULL. `scale` is 9 for seconds and 6 for milliseconds. */
 const char *kr_read_time(kr_parser *parser, kr_span cell, int scale, int64_t *ns);
 const char *kr_read_scalar(kr_parser *parser, kr_span cell, kr_value *value);
 
 /* Leaves the value to the host. */
-void kr_defer(kr_parser *parser, kr_block *block, kr_span cell, const kr_shape *shape, int field, kr_value *value);
+void kr_defer(kr_parser *parser, kr_block *block, kr_span cell, const kr_shape *shape, int field,
+              kr_value *value);
 
 /* Sets the place of the fault in the line that was refused, and returns that line's newline. */
 const char *kr_refuse_line(kr_parser *parser, kr_block *block, const char *line);

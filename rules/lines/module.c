@@ -28,13 +28,15 @@ static bool add_name(kr_names *names, PyObject *item)
     unsigned type;
     unsigned long long nullable;
     int any_case, is_input;
-    if (!PyArg_ParseTuple(item, "s#pIps#K", &text, &length, &any_case, &type, &is_input, &kinds, &count, &nullable))
+    if (!PyArg_ParseTuple(item, "s#pIps#K", &text, &length, &any_case, &type, &is_input, &kinds, &count,
+                          &nullable))
         return false;
     if (count > KR_MAX_FIELDS || strspn(kinds, letters + 1) != (size_t)count || (is_input && count)) {
         PyErr_Format(PyExc_ValueError, "%s cannot have the fields '%s'", text, kinds);
         return false;
     }
-    kr_shape shape = {.type = type, .field_count = (uint8_t)count, .is_input = is_input, .nullable = nullable};
+    kr_shape shape = {
+        .type = type, .field_count = (uint8_t)count, .is_input = is_input, .nullable = nullable};
     for (Py_ssize_t field = 0; field < count; field++)
         shape.kinds[field] = (uint8_t)(strchr(letters, kinds[field]) - letters);
     return kr_names_add(names, (kr_span){text, text + length}, any_case, &shape) || PyErr_NoMemory();
@@ -46,7 +48,8 @@ static PyObject *lines_new(PyTypeObject *type, PyObject *arguments, PyObject *Py
     const char *separator;
     unsigned long long line_number;
     long long start_ns, until_ns;
-    if (!PyArg_ParseTuple(arguments, "O!sKLL", &PyList_Type, &names, &separator, &line_number, &start_ns, &until_ns))
+    if (!PyArg_ParseTuple(arguments, "O!sKLL", &PyList_Type, &names, &separator, &line_number, &start_ns,
+                          &until_ns))
         return NULL;
     if (!strchr(",;\t|", *separator) || start_ns < 0 || start_ns > KR_MAX_TIME_NS)
         return PyErr_Format(PyExc_ValueError, "no such separator or start time");
@@ -108,8 +111,9 @@ static bool judge_block(kr_block *block, PyObject *judge, PyObject *make, const 
     size_t made = 0;
     for (; made < block->object_count; made++) {
         const kr_spot *spot = &block->objects[made].spot;
-        if (!(block->objects[made].value->object = PyObject_CallFunction(
-                  make, "iis#", spot->type, spot->field, spot->cell.start, (Py_ssize_t)kr_length(spot->cell))))
+        if (!(block->objects[made].value->object =
+                  PyObject_CallFunction(make, "iis#", spot->type, spot->field, spot->cell.start,
+                                        (Py_ssize_t)kr_length(spot->cell))))
             break;
     }
     *refused = made < block->object_count ? &block->objects[made] : NULL;
@@ -148,7 +152,8 @@ static PyObject *lines_push(Lines *self, PyObject *arguments)
     PyBuffer_Release(&data);
     self->busy = true;
     for (bool more = ok; more; more = ok && block->parsed < block->complete) {
-        PyThreadState *thread = block->complete - block->parsed >= WORTH_RELEASING_BYTES ? PyEval_SaveThread() : NULL;
+        PyThreadState *thread =
+            block->complete - block->parsed >= WORTH_RELEASING_BYTES ? PyEval_SaveThread() : NULL;
         kr_parse(&self->parser, block);
         if (thread)
             PyEval_RestoreThread(thread);
@@ -196,7 +201,8 @@ static PyObject *lines_progress(Lines *self, PyObject *Py_UNUSED(nothing))
         return NULL;
     const kr_parser *parser = &self->parser;
     return Py_BuildValue("LLNN", (long long)parser->last_ns, (long long)parser->last_type,
-                         PyBool_FromLong(parser->ended), PyBool_FromLong(self->block->size > self->block->complete));
+                         PyBool_FromLong(parser->ended),
+                         PyBool_FromLong(self->block->size > self->block->complete));
 }
 
 static PyMethodDef methods[] = {
@@ -205,7 +211,8 @@ static PyMethodDef methods[] = {
     {"progress", (PyCFunction)lines_progress, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
-static PyType_Slot slots[] = {{Py_tp_new, lines_new}, {Py_tp_dealloc, lines_free}, {Py_tp_methods, methods}, {0, NULL}};
+static PyType_Slot slots[] = {
+    {Py_tp_new, lines_new}, {Py_tp_dealloc, lines_free}, {Py_tp_methods, methods}, {0, NULL}};
 static PyType_Spec lines_spec = {"keyrig.rules._lines.Lines", sizeof(Lines), 0, Py_TPFLAGS_DEFAULT, slots};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "keyrig.rules._lines", .m_size = -1};
 

@@ -58,7 +58,8 @@ KR_INLINE kr_name **kr_names_slot(const kr_names *names, kr_span text)
         if (!*slot)
             return slot;
         const char *filed = (*slot)->text;
-        uint64_t differs = (kr_word(filed) ^ first) | (kr_word(filed + 8) ^ second) | ((*slot)->length ^ length);
+        uint64_t differs =
+            (kr_word(filed) ^ first) | (kr_word(filed + 8) ^ second) | ((*slot)->length ^ length);
         for (size_t left = length; left > 16 && !differs; left -= 8)
             differs = kr_word(filed + left - 8) ^ kr_word(text.start + left - 8);
         if (kr_likely(!differs))

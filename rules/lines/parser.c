@@ -1,6 +1,7 @@
 #include "line.h"
 
-void kr_parser_init(kr_parser *parser, char separator, uint64_t line_number, int64_t start_ns, int64_t until_ns)
+void kr_parser_init(kr_parser *parser, char separator, uint64_t line_number, int64_t start_ns,
+                    int64_t until_ns)
 {
     *parser = (kr_parser){
         .names = parser->names,

@@ -23,7 +23,8 @@ typedef struct {
 } kr_parser;
 
 /* All but the names. */
-void kr_parser_init(kr_parser *parser, char separator, uint64_t line_number, int64_t start_ns, int64_t until_ns);
+void kr_parser_init(kr_parser *parser, char separator, uint64_t line_number, int64_t start_ns,
+                    int64_t until_ns);
 
 /* Makes the block's next batch: until it is full, the complete lines run out, or a line is refused.
  * A refused line counts as parsed, so that reading can go on behind it. */

@@ -84,7 +84,8 @@ static bool starts_comment(const char *at)
 }
 
 /* Leaves the stamp negative if the line is a comment or an empty row. */
-static KR_RARE const char *read_untidy_time(kr_parser *parser, kr_block *block, const char *at, int64_t *stamp_ns)
+static KR_RARE const char *read_untidy_time(kr_parser *parser, kr_block *block, const char *at,
+                                            int64_t *stamp_ns)
 {
     *stamp_ns = -1;
     if (!memcmp(at, "\xef\xbb\xbf", 3)) /* a byte order mark, where two files were joined */
@@ -108,7 +109,8 @@ typedef struct {
     kr_span channel;
 } address;
 
-static KR_RARE const char *read_untidy_name(const kr_parser *parser, kr_block *block, const char *at, address *to)
+static KR_RARE const char *read_untidy_name(const kr_parser *parser, kr_block *block, const char *at,
+                                            address *to)
 {
     kr_span name;
     if (!(at = cut_cell(parser, block, at, &name)))
@@ -200,8 +202,9 @@ KR_INLINE const char *read_value(kr_parser *parser, kr_block *block, const char 
     } else if (kind == KR_INTEGER) {
         end = kr_quick_integer(at, &value->integer);
     }
-    return kr_likely(end && ends_cell(parser, end)) ? end
-                                                    : read_untidy_value(parser, block, at, shape, field, value);
+    return kr_likely(end && ends_cell(parser, end))
+               ? end
+               : read_untidy_value(parser, block, at, shape, field, value);
 }
 
 KR_INLINE const char *read_line(kr_parser *parser, kr_block *block, const char *line)
@@ -215,7 +218,8 @@ KR_INLINE const char *read_line(kr_parser *parser, kr_block *block, const char *
         stamp_ns = untidy_ns;
     }
     address to;
-    if (!kr_admit(parser, block, stamp_ns, (kr_span){line, at}) || !(at = read_name(parser, block, at + 1, &to)))
+    if (!kr_admit(parser, block, stamp_ns, (kr_span){line, at}) ||
+        !(at = read_name(parser, block, at + 1, &to)))
         return NULL;
     const kr_shape *shape = to.shape;
     kr_record *record = kr_start_record(block, stamp_ns, shape);

@@ -42,7 +42,8 @@ KR_INLINE const char *kr_plain_end(const char *at, char one, char other)
 #ifdef __SSE2__
     for (;; at += 16) {
         __m128i bytes = _mm_loadu_si128((const __m128i *)at);
-        __m128i named = _mm_cmpeq_epi8(bytes, _mm_set1_epi8(one)) | _mm_cmpeq_epi8(bytes, _mm_set1_epi8(other));
+        __m128i named =
+            _mm_cmpeq_epi8(bytes, _mm_set1_epi8(one)) | _mm_cmpeq_epi8(bytes, _mm_set1_epi8(other));
         /* Compared as signed, what is not ASCII is low too. */
         int marks = _mm_movemask_epi8(named | _mm_cmplt_epi8(bytes, _mm_set1_epi8('\r' + 1)));
         if (kr_likely(marks))

@@ -75,6 +75,13 @@ class Replay:
         runner.advance(min(reader.last_ns + RUN_ON_NS if until_ns is None else until_ns, _core.MAX_TIME_NS))
         runner.finish()
 
+    def _read(self) -> bytes:
+        while (data := self._file.read(_READ_BYTES)) is None:  # a pipe that its maker left non-blocking
+            import select
+
+            select.select([self._file], [], [])
+        return data
+
     def _first_line(self, is_idle: Callable[[bytes], bool]) -> bytes:
         start = searched = 0
         while True:
@@ -87,7 +94,7 @@ class Replay:
             searched = len(self._head)
             if searched > _lines.MAX_LINE_BYTES:
                 return b""
-            if not (data := self._file.read(_READ_BYTES)):
+            if not (data := self._read()):
                 return bytes(self._head[start:]).removeprefix(BYTE_ORDER_MARK)
             self._head += data
 
@@ -99,7 +106,7 @@ class Replay:
             if reader.ended or (is_big and reader.feed_file(self._file.fileno())):
                 break
             before_waiting()
-            data = self._file.read(_READ_BYTES)
+            data = self._read()
         reader.close()
 
     def _next_part(self) -> "Replay | None":

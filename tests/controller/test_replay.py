@@ -1,4 +1,5 @@
 import json
+import os
 import select
 import subprocess
 import sys
@@ -198,12 +199,19 @@ def test_a_big_file_gives_every_order_and_the_line_of_a_late_mistake(replay):
     assert "t.csv:90001: time goes backwards" in err
 
 
-def test_results_come_while_standard_input_is_still_open():
-    with subprocess.Popen([*KEYRIG, "replay", "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        process.stdin.write(ONE_ORDER.encode())
-        process.stdin.flush()
-        assert select.select([process.stdout], [], [], 60)[0]
-        assert process.stdout.readline().startswith(b"1.125  order")
+@pytest.mark.parametrize("blocking", [True, False])
+def test_results_come_while_standard_input_is_still_open(blocking):
+    source, sink = os.pipe()
+    os.set_blocking(source, blocking)
+    with (
+        subprocess.Popen([*KEYRIG, "replay", "-"], stdin=source, stdout=subprocess.PIPE) as process,
+        open(sink, "wb", buffering=0) as events,
+    ):
+        os.close(source)
+        for second in (1, 2, 3):
+            events.write(f"{second},key_a\n{second},key_b\n{second}.5,fire\n".encode())
+            assert select.select([process.stdout], [], [], 60)[0]
+            assert process.stdout.readline().startswith(f"{second}.500  order".encode())
     assert process.returncode == 0
 
 

@@ -52,7 +52,10 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     return 0;
 }
 
-static void mix(run *run, uint64_t number) { run->digest = (run->digest ^ number) * UINT64_C(0x100000001b3) + 1; }
+static void mix(run *run, uint64_t number)
+{
+    run->digest = (run->digest ^ number) * UINT64_C(0x100000001b3) + 1;
+}
 
 static void mix_text(run *run, kr_span text)
 {
@@ -79,7 +82,8 @@ static void examine(run *run, const kr_block *block)
     const kr_object *object = block->objects;
     for (size_t at = 0; at < block->record_count; at++) {
         const kr_record *record = &block->records[at];
-        assert(record->stamp_ns >= run->last_ns && record->stamp_ns <= KR_MAX_TIME_NS && record->type < TYPES);
+        assert(record->stamp_ns >= run->last_ns && record->stamp_ns <= KR_MAX_TIME_NS &&
+               record->type < TYPES);
         mix(run, (uint64_t)(run->last_ns = record->stamp_ns));
         mix(run, record->type * 8 + record->form);
         if (record->channel)
@@ -88,7 +92,8 @@ static void examine(run *run, const kr_block *block)
         assert(record->form >= KR_TIME || shape->is_input == (record->form != KR_EVENT));
         for (int field = 0; record->form == KR_EVENT && field < shape->field_count; field++) {
             const kr_value *value = &record->values[field];
-            assert(value->kind == shape->kinds[field] || (value->kind == KR_NULL && shape->nullable >> field & 1));
+            assert(value->kind == shape->kinds[field] ||
+                   (value->kind == KR_NULL && shape->nullable >> field & 1));
             mix_value(run, value);
             if (value->kind == KR_OBJECT) {
                 assert(object->value == value && object->record == at && kr_is_utf8(object->spot.cell));
