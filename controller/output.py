@@ -10,7 +10,7 @@ from keyrig.rules.records import Failure, Led, Log, Miss, Order, Print, Record, 
 
 RESULTS = (Order, Print, Log, Send, Miss)
 
-_LABELS = {kind: f"{kind_of(kind):5}" for kind in (*RESULTS, Led, Failure)}
+_LABELS: dict[type[Record], str] = {kind: f"{kind_of(kind):5}" for kind in (*RESULTS, Led, Failure)}
 _encoder = msgspec.json.Encoder()
 
 

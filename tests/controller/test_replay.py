@@ -128,15 +128,11 @@ def test_a_file_that_cannot_be_read(replay, path, cause):
 
 
 def test_a_failing_rule_is_reported_and_the_others_go_on(replay):
-    write(
-        "bad.mon",
-        "monitor Bad { action onload { integer n := 0; on key_a() { print (1 / n).toString(); } } }",
-    )
-    status, records, err = replay(
-        write("t.csv", ONE_ORDER), "bad.mon", write("ok.epl", "ON fire THEN PRINT('x')")
-    )
+    write("bad.epl", "STREAM Echo (N integer) ON key_a THEN Echo.INSERT(1) ON Echo THEN Echo.INSERT(2)")
+    write("ok.epl", "ON fire THEN PRINT('x')")
+    status, records, err = replay(write("t.csv", ONE_ORDER), "bad.epl", "ok.epl")
     assert (status, stamps(records)) == (1, [1.125])
-    assert "bad.mon:1" in err
+    assert "bad.epl:1" in err
 
 
 @pytest.mark.parametrize("directive", ["&TIME", "&SETTIME"])
