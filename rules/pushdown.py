@@ -160,7 +160,7 @@ def _comparison(
     for one, other, sense in ((node.left, node.right, op), (node.right, node.left, _MIRRORED.get(op, op))):
         if (subject := find(one)) is not None:
             exact = _exact(sense, constant_value(compiler.check(other)), subject.type)
-            return (subject, *exact) if exact else None
+            return (subject, exact[0], exact[1]) if exact else None
     return None
 
 

@@ -12,8 +12,11 @@ from keyrig.rules.durations import parse_duration
 from keyrig.rules.errors import InputError, Place, Source, did_you_mean, printable
 from keyrig.rules.toml_places import Key, KeyPlaces
 
+MAX_KEY_PARTS = 64  # in a.b.c, which costs tomllib the square of their number
+
 Shape = TypeVar("Shape")
 
+_LONG_KEY = rf"""(?:\.[ \t]*(?:[\w-]+|"(?:\\.|[^"\\\n])*"|'[^'\n]*')[ \t]*){{{MAX_KEY_PARTS}}}"""
 _WANTED = {
     bool: "true or false",
     int: "a whole number",
@@ -47,6 +50,9 @@ class Duration(int):
 class TomlFile:
     def __init__(self, source: Source) -> None:
         self.source = source
+        if source.text.count(".") >= MAX_KEY_PARTS and (long := re.search(_LONG_KEY, source.text)):
+            place = Place(source, source.text.count("\n", 0, long.start()) + 1)
+            raise InputError(f"a key may have at most {MAX_KEY_PARTS} parts", place, "Shorten it.")
         try:
             self.data = tomllib.loads(source.text)
         except tomllib.TOMLDecodeError as error:

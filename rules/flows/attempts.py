@@ -47,7 +47,7 @@ class Attempts:
         self._reason: tuple[str, int | None] | None = None  # with late_ns; found before the attempt ended
         self._excuses: dict[EventType, tuple[int, str]] = {}  # when and why an input gave no press
         self._ever_pressed: set[EventType] = set()
-        self._read_at = "at the start"
+        self._found_on = "already on at the start"
         for store in step.evidence:
             run.windows.on_enter[store].append(partial(self._entered, store))
             run.windows.on_leave[store].append(partial(self._left, store))
@@ -109,8 +109,8 @@ class Attempts:
         for need in self._needs:
             for event in self._absent(need):
                 if event.is_input and self._core.level(event.number):
-                    since = "from before" if event in self._ever_pressed else self._read_at
-                    text = f"was already on {since}, which is not a press: release it and press it again"
+                    how = "still on from before" if event in self._ever_pressed else self._found_on
+                    text = f"was {how}, which is not a press: release it and press it again"
                     self._excuses[event] = press.stamp_ns, text
 
     def _left(self, store: Store, stamp_ns: int, type: int, _: list[Any]) -> None:
@@ -128,7 +128,7 @@ class Attempts:
             self._reason = f"Edges were lost at {when} s, so the presses before that no longer count", None
         self._close()
         self._ever_pressed.clear()
-        self._read_at = "when it was read after a loss"
+        self._found_on = "already on when it was read after a loss"
 
     def _no_press(self, words: str, fields: list[Any]) -> None:
         now_ns = self._core.now_ns

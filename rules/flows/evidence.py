@@ -20,6 +20,12 @@ def evidence_of(node: Node, scope: FlowScope) -> list[Store]:
     return stores or [store for store in scope.stores(node) if store not in unwanted]
 
 
+def mark_measured(node: Node, scope: FlowScope, counts_too: bool = False) -> None:
+    for leaf in leaves(node):
+        if (found := scope.aggregate(leaf)) and (counts_too or found[1].function not in COUNTS):
+            found[0].measured |= not all(intake.event.is_input for intake in found[0].intakes)
+
+
 def need_of(node: Node, scope: FlowScope) -> Need | None:
     match _count_against_number(node, scope):
         case (store, function, ">=" | "=" | ">" as op, int(number)) if number + (op == ">") > 0:

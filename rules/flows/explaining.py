@@ -8,7 +8,7 @@ from keyrig.rules import plan
 from keyrig.rules.flows.attempts import Attempts
 from keyrig.rules.flows.steps import Blackout, Check, Conflict, Intake, Store, Stream, keyed
 from keyrig.rules.flows.view import describe
-from keyrig.rules.flows.wording import false_parts, title
+from keyrig.rules.flows.wording import false_parts, not_true, title
 from keyrig.rules.types import EventType
 
 if TYPE_CHECKING:
@@ -74,28 +74,31 @@ class Explainer:
 
         return tell if checks and blockers else None
 
-    def event_blocked(self, step: Stream, intake: Intake) -> RowAction | None:
-        def tell(row: list[Any]) -> None:
-            event = intake.event
+    def observe(
+        self, step: Stream, intake: Intake, action: RowAction, allowed: plan.Condition | None
+    ) -> None:
+        """Run a step's outputs for each event, and say why not for those that do not get through."""
+        whole, clause, windows, event = intake.whole, intake.clause, self._run.windows, intake.event
+
+        def blocked(row: list[Any]) -> None:
             what = f"{title(event)} was pressed" if event.is_input else f"{describe(event, row)} came"
             self._runtime.miss(step.rule, f"{what} during {self._blockers(step.blockers)}")
 
-        return tell if step.blockers and (self._runtime.explain or intake.event.is_input) else None
+        if not (self._runtime.explain and whole and clause):
+            told = allowed and (self._runtime.explain or event.is_input)
+            windows.observe(intake, action, allowed, blocked if told else None)
+            return
 
-    def filtered(self, step: Stream, intake: Intake, action: RowAction) -> tuple[Intake, RowAction]:
-        """Take a step's filter out of the core, which does not report the events that fail it."""
-        whole, clause, windows = intake.whole, intake.clause, self._run.windows
-        if not (self._runtime.explain and whole and clause) or step.blockers:
-            return intake, action
-
+        # The core does not report the events that fail a filter, so here the filter is not handed to it.
         def judge(row: list[Any]) -> None:
-            if verdict := whole(windows, row):
+            if not (verdict := whole(windows, row)):
+                self._runtime.miss(step.rule, not_true(windows, clause, verdict, row))
+            elif allowed is None or windows.judge(allowed):
                 action(row)
             else:
-                word = "unknown" if verdict is None else "false"
-                self._runtime.miss(step.rule, f"{clause.text} was {word}: {windows.values(clause, row)}")
+                blocked(row)
 
-        return Intake(intake.event), judge
+        windows.observe(Intake(event), judge)
 
     def _row_entered(self, step: Check, *_: object) -> None:
         self._entered[step] = True

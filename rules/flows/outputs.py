@@ -15,6 +15,8 @@ from keyrig.rules.records import Led, Log, Order, Print, Record
 from keyrig.rules.runtime import Runtime
 from keyrig.rules.types import EventType
 
+MAX_OUTPUT = 2000  # characters in one line of `then`
+
 _LED_STATES = ("pulse", "on", "off")
 _LEVELS = {"log": "INFO", "warn": "WARN"}
 _VERBS = ("order", "led", "print", *_LEVELS, "emit", "send")
@@ -38,6 +40,8 @@ class OutputWriter:
         self._only_records = True
 
     def add(self, line: str, place: Place) -> None:
+        if len(line) > MAX_OUTPUT:
+            raise InputError(f"an output may have at most {MAX_OUTPUT} characters", place, "Make two of it.")
         verb, rest = split_verb(line)
         rest_place = moved(place, line[: len(line) - len(rest)])
         if verb == "order" and not rest:

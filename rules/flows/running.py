@@ -130,10 +130,12 @@ class Run:
             for intake in step.after:
                 windows.observe(intake, lambda _: self.core.route(mark, ()))
         elif isinstance(step, Stream) and (store := step.store):
-            blockers = self._blockers_of_window(step)
             for intake in store.cleared_by:
                 windows.observe(intake, partial(self._clear, store, intake))
             for intake in store.intakes:
+                blockers = (
+                    self._blockers_of_window(step) if intake.event.is_input or not store.measured else []
+                )
                 told = self._explainer.kept_out(store, intake, blockers) if self._explainer else None
                 windows.observe(intake, windows[store.index], self._allowed(blockers), told)
 
@@ -163,15 +165,13 @@ class Run:
                 self.windows.observe(intake, partial(self._taps.passed, step, intake.event))
         for intake, outputs in zip(step.intakes, step.outputs, strict=False):
             presses = partial(self._press, intake.event.name) if intake.event.is_input else dict
-            counted = self._only_counted(outputs) and not intake.remainder and not self._explainer
-            action = None if counted else self._action(step, outputs, presses)[0]
-            told = None
-            if self._explainer and action:
-                told = self._explainer.event_blocked(step, intake)
-                intake, action = self._explainer.filtered(step, intake, action)
-            listener = self.windows.observe(intake, action, self._allowed(step.blockers), told)
-            if counted:
-                self._tally(outputs, listener)
+            (action,), allowed = self._action(step, outputs, presses), self._allowed(step.blockers)
+            if self._explainer:
+                self._explainer.observe(step, intake, action, allowed)
+            elif self._only_counted(outputs) and not intake.remainder:
+                self._tally(outputs, self.windows.observe(intake, None, allowed))
+            else:
+                self.windows.observe(intake, action, allowed)
 
     def _press(self, name: str) -> dict[str, int]:
         return {name: self.core.now_ns}
@@ -244,7 +244,8 @@ class Run:
                 if self._explainer:
                     self._explainer.vetoed(check)
                 for store in check.evidence:
-                    self.windows[store.index].clear()
+                    if not store.measured:
+                        self.windows[store.index].clear()
 
         then, ended = self._begin_and_end(step, [])
         check = self.owner.check(

@@ -44,6 +44,7 @@ class Store(Struct, eq=False):
     group: tuple[int, ...] = ()
     aggregates: list[plan.Aggregate] = []
     cleared_by: list[Intake] = []
+    measured: bool = False  # a condition rests on its values, so no reading may be kept out of it
 
     def position(self, aggregate: plan.Aggregate) -> int:
         if aggregate not in self.aggregates:

@@ -15,16 +15,16 @@ MAX_STEPS = 200
 Names = str | tuple[str, ...]
 
 
-class EventTable(Table):
+class EventTable(Table, frozen=True):
     fields: dict[str, Literal["boolean", "integer", "float", "string"]]
 
 
-class StepTable(Table, kw_only=True):
+class StepTable(Table, frozen=True, kw_only=True):
     then: Names = ()
     tap: bool = False
 
 
-class StreamTable(StepTable):
+class StreamTable(StepTable, frozen=True):
     sources: Names = field(name="from")
     where: str | None = None
     window: Duration | None = None
@@ -34,25 +34,25 @@ class StreamTable(StepTable):
     clear: Names = ()
 
 
-class ValueTable(StepTable):
+class ValueTable(StepTable, frozen=True):
     value: str
 
 
-class CheckTable(StepTable):
+class CheckTable(StepTable, frozen=True):
     when: str
     held: Names = ()
     consume: bool = False
     ended: Names = ()
 
 
-class ConflictTable(StepTable):
+class ConflictTable(StepTable, frozen=True):
     conflict: tuple[str, ...]
     within: Duration
     veto: bool | str | tuple[str, ...] = False
     ended: Names = ()
 
 
-class Period(Table):
+class Period(Table, frozen=True):
     start: Any = field(name="from", default=None)  # text, or one of TOML's own times
     to: Any = None
     after: Names = ()
@@ -61,13 +61,13 @@ class Period(Table):
     unless: str | None = None
 
 
-class BlackoutTable(StepTable):
+class BlackoutTable(StepTable, frozen=True):
     blackout: Period
     blocks: Names = ()
     ended: Names = ()
 
 
-class _Heading(Table):
+class _Heading(Table, frozen=True):
     version: Literal[1] = 1
     name: Annotated[str, Meta(min_length=1, max_length=100)] | None = None
 

@@ -10,7 +10,7 @@ from keyrig.rules.catalog import Catalog
 from keyrig.rules.errors import InputError, Place, did_you_mean, printable
 from keyrig.rules.expressions import Binary, Call, IsNull, Member, Name, Node, Unary, Unit
 from keyrig.rules.flows import tables
-from keyrig.rules.flows.evidence import evidence_of, need_of
+from keyrig.rules.flows.evidence import evidence_of, mark_measured, need_of
 from keyrig.rules.flows.graph import find_reads, in_order, means_step
 from keyrig.rules.flows.hours import parse_time_of_day
 from keyrig.rules.flows.outputs import OutputWriter, split_verb
@@ -140,6 +140,7 @@ class _Wirer:
         if not stores and not scope.inputs(node):
             hint = "Read a window, as in count(keys) >= 2, or an input, as in held(key_a)."
             raise InputError("this condition never changes", when.place, hint)
+        mark_measured(node, scope)
         if not table.consume:
             self._meanings[name] = node
         self._announce(name, stores, {})
@@ -167,8 +168,13 @@ class _Wirer:
             node = self._expression(name, "blackout", key := keys.pop())
             self._scope.compiler.expect(node, BOOLEAN, f"'{key}'")
             self._scope.refuse_keyed(node, None)
+            mark_measured(node, self._scope, counts_too=True)
             condition = self._scope.condition(node if key == "while" else Unary(node.place, "not", node), key)
             return Blackout(condition, self._scope.clause(node), **common)
+        if "after" in keys and not period.after:
+            raise self._file.error(
+                "'after' is empty", name, "blackout", "after", hint="Name an input or step."
+            )
         length_ns = 0 if period.length is None else self._length(period.length, name, "blackout", "for")
         store = self._store(name, [Intake(self._catalog.private(name, ()))], length_ns, 1)
         step = Blackout(

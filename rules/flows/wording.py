@@ -1,8 +1,9 @@
 """The phrases that explanations are made of."""
 
 from collections.abc import Iterable
+from typing import Any
 
-from keyrig.rules.flows.steps import Part
+from keyrig.rules.flows.steps import Clause, Part
 from keyrig.rules.flows.windows import Windows
 from keyrig.rules.types import EventType
 
@@ -23,6 +24,10 @@ def were(events: Iterable[EventType]) -> str:
     return f"{listing(different)} {'were' if len(different) > 1 else 'was'}"
 
 
+def not_true(windows: Windows, clause: Clause, verdict: bool | None, row: list[Any] | None = None) -> str:
+    return f"{clause.text} was {'unknown' if verdict is None else 'false'}: {windows.values(clause, row)}"
+
+
 def false_parts(windows: Windows, parts: Iterable[Part]) -> str:
     """The parts of a condition that the core does not find true now, with their values."""
     reasons = []
@@ -31,6 +36,5 @@ def false_parts(windows: Windows, parts: Iterable[Part]) -> str:
         if part.held and not verdict:
             reasons.append(f"{title(part.held)} was not {'known to be' if verdict is None else 'still'} held")
         elif not verdict:
-            word = "unknown" if verdict is None else "false"
-            reasons.append(f"{part.clause.text} was {word}: {windows.values(part.clause)}")
+            reasons.append(not_true(windows, part.clause, verdict))
     return "; ".join(reasons)

@@ -4,7 +4,7 @@ import pytest
 from msgspec import Meta
 
 from keyrig.rules.errors import InputError, Source
-from keyrig.rules.toml_file import Duration, Table, TomlFile
+from keyrig.rules.toml_file import MAX_KEY_PARTS, Duration, Table, TomlFile
 
 
 class Pin(Table):
@@ -61,3 +61,9 @@ def test_keys_are_found_however_they_are_written():
 def test_endless_nesting_is_refused():
     with pytest.raises(InputError, match="nested too deeply"):
         read("a = " + "[" * 5000)
+
+
+def test_the_limit_on_the_parts_of_a_key():
+    TomlFile(Source("x.toml", "a" + ".a" * (MAX_KEY_PARTS - 1) + " = 1.5"))
+    with pytest.raises(InputError, match="at most 64 parts"):
+        TomlFile(Source("x.toml", "a" + ".a" * MAX_KEY_PARTS + " = 1"))

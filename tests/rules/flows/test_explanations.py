@@ -1,0 +1,117 @@
+import pytest
+
+from keyrig.rules.errors import Source
+from keyrig.rules.program import load
+from keyrig.rules.reading.timeline import TimelineReader
+from keyrig.rules.runner import Runner
+from tests.rules.flows.scripts import OVEN, TWO_KEY, full_set, misses, replay
+
+LATE = "Fire came 0.200 s too late: Key A expired at 2.000 s"
+NO_PRESS = "which is not a press"
+HOT = f"""{OVEN}
+[recent]
+from = "Oven"
+last = 2
+per = "id"
+[hot]
+when = "mean(recent.temperature) > 40"
+then = "print"
+"""
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ("1,key_a 1.5,key_b 2.2,fire", [LATE]),
+        ("1,key_a 1.1,key_b 2.2,fire", [LATE]),
+        ("0.5,key_a 1,key_a 1.4,key_b 2.2,fire 2.3,fire", [LATE]),
+        ("1,key_a 1.5,key_b 2.2,fire 2.3,key_a", []),
+        ("1,key_a 1.5,key_b 2.2,fire " + full_set(3.5), [LATE]),
+        (
+            "1,key_a 1.5,key_b 2.2,fire 3,key_a 3.4,key_b 4.3,fire",
+            [LATE, "Fire came 0.300 s too late: Key A expired at 4.000 s"],
+        ),
+        ("1,key_a 1.1,fire", ["Key B was never pressed"]),
+        ("1,key_a " + full_set(2.5), ["Key B and Fire were never pressed"]),
+        (
+            "1,key_a 1.1,key_a 1.2,fire",
+            ["Key A was pressed twice, which counts once; Key B was never pressed"],
+        ),
+        ("1,key_a 1.1,key_a 1.2,fire 1.3,key_b", []),
+        (full_set(1) + "1.3,fire", ["Key A and Key B were never pressed"]),
+        (
+            "0,key_a,is_on 1,key_b 1.1,fire",
+            [f"Key A was already on at the start, {NO_PRESS}: release it and press it again"],
+        ),
+        (
+            "1,key_a,on 1.1,key_b 1.2,fire 5,key_b 5.1,fire",
+            [f"Key A was still on from before, {NO_PRESS}: release it and press it again"],
+        ),
+        (
+            "1,key_a 1.1,key_b 1.2,fire,on 1.205,fire,off",
+            [f"Fire was on for less than its debounce time at 1.200 s, {NO_PRESS}"],
+        ),
+        (
+            "1,key_a 1.1,key_b 1.15,keyrig.Loss,3",
+            ["Edges were lost at 1.150 s, so the presses before that no longer count"],
+        ),
+        ("1,key_a 1.1,key_b 1.2,keyrig.Stop", ["Fire was never pressed"]),
+        ("1,keyrig.Loss,3", []),
+    ],
+)
+def test_each_attempt_at_the_two_key_rule_is_explained_once(events, expected):
+    assert misses(TWO_KEY, events) == expected
+
+
+def test_exactly_at_the_limit_is_late_by_zero():
+    (miss,) = replay(TWO_KEY, "1,key_a 1.5,key_b 2,fire", explain=True)
+    assert (miss.text, miss.late_ns) == ("Fire came just too late: Key A expired at 2.000 s", 0)
+
+
+def test_a_key_that_is_not_still_held():
+    events = "1,key_a,on 1.1,key_b,on 1.15,key_a,off 1.2,fire"
+    assert misses(TWO_KEY + 'held = ["key_a", "key_b"]', events) == ["Key A was not still held"]
+
+
+def test_a_false_condition_gives_its_values():
+    flow = (
+        TWO_KEY.replace('>= 1"', '>= 1 and oven.temperature < 40"') + OVEN + '[oven]\nfrom = "Oven"\nlast = 1'
+    )
+    assert misses(flow, full_set(1) + "4,Oven,a,41.5 " + full_set(5)) == [
+        "oven.temperature < 40 was unknown: oven.temperature is unknown",
+        "oven.temperature < 40 was false: oven.temperature is 41.5",
+    ]
+
+
+def test_too_few_presses_of_one_input():
+    flow = '[taps]\nfrom = "fire"\nwindow = "1s"\n[triple]\nwhen = "count(taps) > 2"\nthen = "order"'
+    assert misses(flow, "1,fire 1.2,fire") == ["Fire came 2 of the 3 times needed"]
+    assert misses(flow, "1,fire 1.5,fire 2.2,fire") == ["Fire came 0.200 s too late: Fire expired at 2.000 s"]
+
+
+def test_presses_that_are_cleared_or_used_by_another_step():
+    flow = TWO_KEY.replace("[button]", 'clear = "abort"\n[button]')
+    assert misses(flow, "1,key_a 1.1,abort") == ["Key A was cleared by Abort"]
+    flow = TWO_KEY + '[greedy]\nwhen = "distinct(keys) = 2"\nconsume = true'
+    assert misses(flow, "1,key_a 1.1,key_b") == ["Key A and Key B were used up by 'greedy'"]
+
+
+def test_a_check_over_readings_is_explained_reading_by_reading():
+    assert misses(HOT, "1,Oven,a,30 2,Oven,b,50 3,Oven,b,60 4,Oven,a,40") == [
+        "For a, mean(recent.temperature) > 40 was false: mean(recent.temperature) is 30",
+        "For a, mean(recent.temperature) > 40 was false: mean(recent.temperature) is 35",
+    ]
+
+
+def test_near_misses_leave_out_readings_and_other_languages():
+    rules = [
+        Source("f.toml", TWO_KEY + HOT),
+        Source("r.epl", "ON Oven WHEN Oven.temperature > 90 THEN ORDER"),
+    ]
+    records = []
+    with Runner(load(rules), records.append, near_misses=True) as runner:
+        TimelineReader(runner.program.catalog, runner.feed, name="t").feed(
+            b"1,Oven,a,30\n2,key_a\n2.1,fire\n"
+        )
+        runner.finish()
+    assert [record.text for record in records] == ["Key B was never pressed"]

@@ -1,0 +1,232 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from keyrig import Engine
+from keyrig.rules.catalog import FeedSetup, Setup
+from keyrig.rules.errors import Source
+from keyrig.rules.flows.view import SHOWN_ROWS
+from keyrig.rules.records import Order
+from tests.rules.flows.scripts import OVEN, SETUP, TWO_KEY, full_set, order_times, replay, results
+
+READINGS = "1,Oven,a,30 2,Oven,b,50 3,Oven,a,60 4,Oven,a,"
+
+
+def test_an_order_names_its_rule_and_presses():
+    assert replay(TWO_KEY, "1,fire 1.1,key_a 1.2,key_a 1.5,key_b")[0] == Order(
+        1_500_000_000, "f", {"fire": 1_000_000_000, "key_a": 1_200_000_000, "key_b": 1_500_000_000}
+    )
+    assert replay('name = "mine"\n' + TWO_KEY, full_set(1))[0].rule == "mine"
+
+
+@pytest.mark.parametrize(
+    ("where", "times"),
+    [
+        ("temperature > 40", [2, 3]),
+        ("id = 'a' AND Not temperature >= 60", [1]),
+        ("id == 'b' Or temperature IS NULL", [2, 4]),
+        ("30 < Oven.temperature <= 50", [2]),
+        ("abs(temperature - 55) * 2 <= 10 and id <> 'b'", [3]),
+    ],
+)
+def test_a_filter(where, times):
+    assert order_times(f'{OVEN}[hot]\nfrom = "Oven"\nwhere = "{where}"\nthen = "order"', READINGS) == times
+
+
+def test_an_event_that_passes_both_sides_of_a_union_comes_once():
+    flow = f"""{OVEN}
+    [either]
+    from = ["hot", "first", "fire"]
+    then = "print"
+    [hot]
+    from = "Oven"
+    where = "temperature > 55"
+    [first]
+    from = "Oven"
+    where = "id = 'a'"
+    """
+    assert results(flow, READINGS + " 5,fire") == [
+        '1 Oven("a",30)',
+        '3 Oven("a",60)',
+        '4 Oven("a",null)',
+        "5 fire",
+    ]
+
+
+def test_aggregates_over_the_last_rows():
+    names = ("count", "sum", "mean", "stddev", "min", "max", "first", "last")
+    text = " ".join(f"{{{name}(w.temperature)}}" for name in names)
+    flow = f'{OVEN}[w]\nfrom = "Oven"\nlast = 2\nthen = "print {text} {{{{{{count(w)}}}}}}"'
+    assert results(flow, READINGS)[2:] == ["3 2 110 55 5 50 60 50 60 {2}", "4 1 60 60 0 60 60 60 null {2}"]
+
+
+def test_each_key_is_judged_by_itself_and_ends_by_itself():
+    flow = f"""{OVEN}
+    [recent]
+    from = "Oven"
+    window = "2s"
+    per = "id"
+    [hot]
+    when = "max(recent.temperature) > 40"
+    then = "print {{recent.id}} is at {{recent.temperature}}"
+    ended = "print"
+    [again]
+    from = "hot"
+    where = "id = 'b'"
+    then = "print heard {{id}}"
+    """
+    assert results(flow, READINGS) == [
+        "2 b is at 50",
+        "2 heard b",
+        "3 a is at 60",
+        "4 hot for b ended",
+        "5 hot for a ended",
+    ]
+
+
+def test_keys_can_be_read_together():
+    flow = f"""{OVEN}
+    [latest]
+    from = "Oven"
+    last = 1
+    per = "id"
+    together = true
+    [hottest]
+    value = "max(latest.temperature)"
+    then = "print"
+    [alarm]
+    when = "hottest > 55"
+    then = "led green on"
+    ended = "led green off"
+    """
+    assert sorted(results(flow, READINGS)) == [
+        "1 hottest = 30",
+        "2 hottest = 50",
+        "3 green on",
+        "3 hottest = 60",
+        "4 green off",
+        "4 hottest = 50",
+    ]
+
+
+def test_a_check_fires_only_when_it_becomes_true():
+    flow = TWO_KEY.replace("consume = true", "")
+    assert order_times(flow, full_set(1) + "1.3,fire " + full_set(5)) == [1.2, 5.2]
+
+
+def test_a_check_can_be_part_of_another_and_a_step_can_take_its_inputs_name():
+    flow = """
+    [keys]
+    from = ["key_a", "key_b"]
+    window = "1s"
+    [fire]
+    from = "fire"
+    window = "1s"
+    [pass]
+    when = "distinct(keys) >= 2"
+    [launch]
+    when = "pass and count(fire) = 1"
+    consume = true
+    then = "order"
+    """
+    assert order_times(flow, full_set(1) + "1.3,fire 1.4,key_a") == [1.2]
+
+
+def test_held_inputs():
+    flow = TWO_KEY + 'held = ["key_a", "key_b"]'
+    assert order_times(flow, "1,key_a,on 1.1,key_b,on 1.2,fire") == [1.2]
+    assert order_times(flow, "1,key_a,on 1.1,key_b,on 1.15,key_a,off 1.2,fire") == []
+    assert order_times(flow, "1,key_a,on 1.1,key_b,on 3,fire") == []
+
+
+def test_an_event_can_clear_a_window():
+    flow = TWO_KEY.replace("[button]", 'clear = "abort"\n[button]')
+    assert order_times(flow, "1,key_a 1.1,key_b 1.15,abort 1.2,fire " + full_set(5)) == [5.2]
+
+
+def test_consume_spares_a_window_that_is_only_read():
+    flow = TWO_KEY.replace('>= 1"', '>= 1 and oven.temperature < 40"')
+    flow += OVEN + '[oven]\nfrom = "Oven"\nlast = 1'
+    assert order_times(flow, "0,Oven,a,20 " + full_set(1) + full_set(2)) == [1.2, 2.2]
+
+
+def test_other_languages_hear_what_a_flow_emits_and_sends():
+    flow = f"""{OVEN}
+    [Alert]
+    fields = {{ text = "string", excess = "float" }}
+    [hot]
+    from = "Oven"
+    where = "temperature > 55"
+    then = ["emit Hot", "send Alert('too hot: ' + id, temperature - 55) to alerts", "warn {{id}}", "led"]
+    """
+    rules = Source("r.epl", "ON Hot THEN PRINT('heard') ON Alert THEN PRINT(Alert.excess)")
+    assert results(flow, READINGS, rules) == [
+        '3 alerts: Alert("too hot: a",5)',
+        "3 a",
+        "3 led pulse",
+        "3 heard",
+        "3 5",
+    ]
+
+
+def test_a_feed_is_used_by_its_name_with_or_without_a_declaration():
+    setup = Setup(feeds={"oven": FeedSetup("Oven", {"id": "string", "temperature": "float"}, "kitchen")})
+    flow = '[oven]\nfrom = "oven"\nwhere = "temperature > 5"\nthen = "print {id}"'
+    for text in (flow, OVEN + flow):
+        assert results(text, "1,kitchen/Oven,a,9", setup=setup) == ["1 a"]
+
+
+def test_a_failure_names_its_line_and_the_flow_goes_on():
+    flow = '[N]\nfields = { n = "integer" }\n[each]\nfrom = "N"\nthen = "print {6 / n}"'
+    assert results(flow, "1,N,0 2,N,3") == ["1 f.toml:5: an integer was divided by zero", "2 2"]
+
+
+def test_taps_show_what_a_step_holds():
+    flow = TWO_KEY.replace("[button]", "tap = true\n[button]") + "tap = true"
+    assert results(flow, "1,key_a 1.5,key_b 2.1,key_a 2.2,fire")[:5] == [
+        "1 keys: key_a entered; holds 1: key_a at 1.000",
+        "1.5 keys: key_b entered; holds 2: key_a at 1.000, key_b at 1.500",
+        "2 keys: key_a left; holds 1: key_b at 1.500",
+        "2.1 keys: key_a entered; holds 2: key_b at 1.500, key_a at 2.100",
+        "2.2 authorised: became true",
+    ]
+
+
+def test_counting_gives_the_numbers_of_a_full_run():
+    flow = f"""{OVEN}
+    [plain]
+    from = "Oven"
+    where = "temperature > 40"
+    then = ["print {{id}}", "log", "order"]
+    [worked_out]
+    from = "Oven"
+    where = "temperature * 2 > 110"
+    then = "print"
+    [quiet]
+    blackout = {{ after = "plain", for = "1.5s" }}
+    """
+    for count in (False, True):
+        engine = Engine(Source("f.toml", flow), count=count)
+        engine.send_many([(1, "Oven", "a", 30.0), *((at, "Oven", "a", 60.0) for at in (2, 3, 9))])
+        assert engine.counts() == {"print": 5, "log": 2, "order": 2}
+
+
+def test_the_view_shows_what_each_step_holds_and_is_bounded():
+    flow = TWO_KEY + '[night]\nblackout = { from = 22:00:00, to = "23:00" }'
+    engine = Engine(Source("f.toml", flow), setup=SETUP)
+    engine.send_many((at / 1000, "key_a") for at in range(100))
+    (view,) = json.loads(json.dumps(engine.snapshot()))["flows"]
+    steps = {step["name"]: step for step in view["steps"]}
+    assert (steps["keys"]["count"], steps["keys"]["window_ns"]) == (100, 10**9)
+    assert len(steps["keys"]["rows"]) == SHOWN_ROWS
+    assert steps["keys"]["rows"][-1] == {"t_ns": 99_000_000, "name": "key_a", "text": "key_a"}
+    assert (steps["authorised"]["from"], steps["authorised"]["blocked_by"]) == (["keys", "button"], ["night"])
+    assert steps["authorised"]["parts"][0]["values"] == "distinct(keys) is 1"
+    assert steps["night"]["true"] is False
+
+
+def test_the_shipped_rule_starts_without_a_parser_library():
+    code = "import sys, keyrig; keyrig.Engine(); print('lark' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
