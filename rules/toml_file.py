@@ -88,6 +88,12 @@ class TomlFile:
         numbers = [int(number) for number in re.findall(r"\d+", where)]
         lines = self.source.text.rstrip("\n").split("\n")
         place = Place(self.source, *(numbers or (len(lines), len(lines[-1]) + 1)))
+        found = self.source.text.split("\n")[place.line - 1][place.column - 1 : place.column]
+        if not found.isprintable() and found != "\t":
+            from unicodedata import name
+
+            what = f"{name(found, 'control character').lower()}, U+{ord(found):04X}"
+            return InputError(f"there is an invisible character here ({what})", place, "Delete it.")
         hints = (hint for start, hint in _SYNTAX_HINTS.items() if cause.startswith(start))
         return InputError(
             f"this is not valid TOML: {cause[:1].lower()}{cause[1:]}",

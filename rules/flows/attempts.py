@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from keyrig.rules import _core, plan
-from keyrig.rules.durations import SECOND_NS, format_seconds
+from keyrig.rules.durations import SECOND_NS
 from keyrig.rules.flows.steps import Check, Need, Store
-from keyrig.rules.flows.wording import false_parts, listing, title, were
+from keyrig.rules.flows.wording import false_parts, listing, seconds, title, were
 from keyrig.rules.types import EventType
 
 if TYPE_CHECKING:
@@ -90,8 +90,8 @@ class Attempts:
                 self._conclude(reason)
         elif self._reason is None and (missed := self._just_missed()):
             late_ns = stamp_ns - missed.expiry_ns
-            how = f"{format_seconds(late_ns)} s too late" if late_ns else "just too late"
-            when = format_seconds(missed.expiry_ns)
+            how = f"{seconds(late_ns)} s too late" if late_ns else "just too late"
+            when = seconds(missed.expiry_ns)
             self._conclude(
                 f"{title(press.event)} came {how}: {title(missed.event)} expired at {when} s", late_ns
             )
@@ -124,7 +124,7 @@ class Attempts:
 
     def _lost(self, _: list[Any]) -> None:
         if self._open and self._reason is None:
-            when = format_seconds(self._core.now_ns)
+            when = seconds(self._core.now_ns)
             self._reason = f"Edges were lost at {when} s, so the presses before that no longer count", None
         self._close()
         self._ever_pressed.clear()
@@ -133,7 +133,7 @@ class Attempts:
     def _no_press(self, words: str, fields: list[Any]) -> None:
         now_ns = self._core.now_ns
         if event := self._run.runtime.catalog.named.get(fields[0]):
-            self._excuses[event] = now_ns, f"{words} at {format_seconds(now_ns)} s, which is not a press"
+            self._excuses[event] = now_ns, f"{words} at {seconds(now_ns)} s, which is not a press"
 
     def _judge(self, condition: Any) -> bool | None:
         return self._core.judge(condition(self._run.windows))

@@ -3,9 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
+from keyrig.rules.durations import format_seconds
 from keyrig.rules.flows.steps import Clause, Part
 from keyrig.rules.flows.windows import Windows
 from keyrig.rules.types import EventType
+
+
+def seconds(ns: int) -> str:
+    """To the millisecond, unless that would make nothing of it."""
+    return format_seconds(round(ns, -6) or ns)
 
 
 def title(event: EventType) -> str:

@@ -32,6 +32,7 @@ def test_a_duration_is_read_exactly():
         ("pin = 1\npul = 'up'", "5:1", "Did you mean 'pull'?"),
         ("pull = 'up'", "3:9", "'pin' is missing"),
         ("pin = '1'", "4:7", "needs a whole number, but this is text in quotes"),
+        ("pin =\u00a01", "4:6", "no-break space"),
         ("pin = -1", "4:7", "'pin' must be >= 0"),
         ("pin = 1\npull = 'dwn'", "5:8", "Did you mean 'down'?"),
         ("pin = 1\ndebounce = 10", "5:12", "write a number and a unit"),

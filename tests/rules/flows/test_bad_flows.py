@@ -133,7 +133,8 @@ def test_deep_nesting_is_an_error_not_a_crash(text):
 
 def test_random_expressions_run_or_are_refused():
     rng, accepted = random.Random(1), 0
-    words = "count(w) w keyed . id w.id temperature ( ) , * - / = < is not and or null 1 .5 'x' abs fire é ²".split()
+    words = ["count(w)", "w.id", "keyed", "id", "temperature", "is", "not", "and", "or", "null", ".5", "'x'"]
+    words += ["abs", "fire", *"w.(),*-/=<1é²"]
     steps = (
         'when = "{}"\nthen = "print"',
         'value = "{}"\nthen = "print"',

@@ -68,6 +68,12 @@ def test_exactly_at_the_limit_is_late_by_zero():
     assert (miss.text, miss.late_ns) == ("Fire came just too late: Key A expired at 2.000 s", 0)
 
 
+@pytest.mark.parametrize(("late_ns", "shown"), [(199_796_031, "0.200"), (1, "0.000000001")])
+def test_times_are_shown_to_the_millisecond_and_kept_exact(late_ns, shown):
+    (miss,) = replay(TWO_KEY, f"1,key_a 1.5,key_b 2.{late_ns:09d},fire", explain=True)
+    assert (miss.text, miss.late_ns) == (f"Fire came {shown} s too late: Key A expired at 2.000 s", late_ns)
+
+
 def test_a_key_that_is_not_still_held():
     events = "1,key_a,on 1.1,key_b,on 1.15,key_a,off 1.2,fire"
     assert misses(TWO_KEY + 'held = ["key_a", "key_b"]', events) == ["Key A was not still held"]
