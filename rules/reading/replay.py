@@ -43,6 +43,8 @@ class Replay:
         else:
             self.header = read_header(self._first_line(lambda line: not line.strip()), name)
             self.start_ns = self.header.start_ns if self.header else 0
+        if not self._head:
+            self.notes.append(f"{name} is empty")
 
     def run(
         self, runner: Runner, until_ns: int | None = None, before_waiting: Callable[[], object] = lambda: None

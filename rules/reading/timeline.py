@@ -23,6 +23,7 @@ class TimelineReader(LineReader):
 
     torn = False  # whether a recording ended in half a line, which was dropped
     _is_recording = False
+    _has_text = False
     _first_title: tuple[int, bytes] | None = None
     _titles = 0
 
@@ -41,8 +42,13 @@ class TimelineReader(LineReader):
 
     def _separator_in(self, line: bytes) -> str | None:
         text = line[:_LONGEST_TITLE_BYTES].decode(errors="replace")
+        if is_header(line) and not self._is_recording:
+            if self._has_text:
+                # Passed over as a comment, it would leave the wrong wiring and rules in force.
+                raise self._refusal("a recording's header must be its first line", "Move the lines above it.")
+            self._is_recording = True
+        self._has_text |= bool(line.strip())
         if re.match(_COMMENT, text):
-            self._is_recording |= is_header(line)
             return None
         if row := re.match(_EVENT_ROW, text):
             return row[1] or row[2]
@@ -79,10 +85,10 @@ class TimelineReader(LineReader):
             return False
         if not re.match(_TIME_HEADING, headings[0]):
             if "time" in headings:
-                raise self._bad_heading("time is not the first column", "Order them as time, name, values.")
+                raise self._refusal("time is not the first column", "Order them as time, name, values.")
             return False
         if re.search(_OTHER_UNIT, headings[0]):
-            raise self._bad_heading(
+            raise self._refusal(
                 f"the first column is headed '{printable(cells[0][:60])}', but times are seconds",
                 "Convert the column to seconds, and head it 'time'.",
             )
@@ -92,13 +98,13 @@ class TimelineReader(LineReader):
         }
         for event, order in orders.items():
             if sorted(order) == sorted(columns) and columns not in orders.values():
-                raise self._bad_heading(
+                raise self._refusal(
                     f"the columns are not in the order of the fields of {event}",
                     f"Order them as time, name, {', '.join(field.name for field in event.fields)}.",
                 )
         return True
 
-    def _bad_heading(self, cause: str, hint: str) -> InputError:
+    def _refusal(self, cause: str, hint: str) -> InputError:
         return InputError(f"{self.name}:{self._line_number}: {cause}", hint=hint)
 
 

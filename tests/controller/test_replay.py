@@ -167,6 +167,15 @@ def test_the_config_in_the_current_folder_applies_as_it_does_to_run(replay):
     assert stamps(replay(write("t.csv", "1,pedal\n"))[1]) == [1]
 
 
+def test_an_empty_file_and_a_title_are_noted(replay):
+    assert replay(write("t.csv", "")) == (0, [], "keyrig: t.csv is empty\n")
+    assert replay(write("t.csv", "Drill\n1,fire\n")) == (
+        0,
+        [],
+        "keyrig: t.csv:1: skipped as a title: Drill\n",
+    )
+
+
 def test_a_torn_recording_is_noted(replay):
     status, records, err = replay(write("r.csv", recording("1,pedal\n2,pedal")))
     assert (status, stamps(records)) == (0, [1])

@@ -260,6 +260,13 @@ def test_a_torn_recording_loses_only_its_last_line():
     assert reader.torn
 
 
+@pytest.mark.parametrize("above", [b"# my run\n", b"Drill\n", b"sep=,\n"])
+def test_a_header_that_would_be_missed_is_refused(above):
+    header = header_line(Header(Setup()))
+    assert refusal(above + header + b"1,fire\n").startswith("in:2: a recording's header must be its first")
+    assert len(read(b"\n" + header + header + b"1,fire\n" + header)) == 1
+
+
 def test_a_line_is_judged_as_soon_as_it_is_complete():
     reader, rows = open_reader()
     reader.feed(b"1,fire\r")
