@@ -141,13 +141,12 @@ def test_a_restart_says_the_levels_again_and_keeps_edges_in_between(capture, pin
 @pytest.mark.parametrize("extra", [0, 5])
 def test_overflow_is_counted_exactly_and_levels_are_read_again(capture, pins, extra):
     timeline = Timeline(capture)
-    fits = RING_EDGES - 2
     toggle(pins.pin(17), RING_EDGES + extra)
     timeline.take()
     timeline.take()
     assert capture.counters().edges == EdgeCounts(RING_EDGES + extra, RING_EDGES, extra, 0)
     after = ["keyrig.Loss,5", "key_a,is_on", "key_b,is_off"] if extra else []
-    assert timeline.texts()[fits:] == ["key_a,on", "key_a,off", *after]
+    assert timeline.texts()[RING_EDGES - 2 :] == ["key_a,on", "key_a,off", *after]
     assert len(pins.pin(17).states) <= MAX_HISTORY
 
 
@@ -196,4 +195,4 @@ def test_closing_leaves_no_thread_or_descriptor(pins, board):
     with Capture(INPUTS, LEDS, [FeedSpec("oven", str(board.link), "T")], pin_factory=pins) as capture:
         Timeline(capture).until_there_are(1, "keyrig.FeedUp")
     del capture
-    assert count() <= before
+    assert all(now <= then for now, then in zip(count(), before, strict=True))

@@ -226,9 +226,13 @@ def test_a_board_that_can_wait_loses_nothing_to_a_slow_rig(board, listen):
     timeline = listen()
     sender = threading.Thread(target=board.say, args=range(60_000))
     sender.start()
-    assert until_counted(timeline, 60_000).lost == 0
+    time.sleep(0.15)  # long enough to fill the ring, which holds about half of them
+    batches = []
+    wait_for(lambda: batches.append(timeline.capture.take().lines) or status(timeline).offered == 60_000)
     sender.join()
-    assert timeline.of("T") == [[str(number)] for number in range(60_000)]
+    batches.append(timeline.capture.take().lines)
+    assert [int(line.split(b",")[2]) for line in b"".join(batches).splitlines()] == list(range(60_000))
+    assert (status(timeline).delivered, status(timeline).lost) == (60_000, 0)
 
 
 def test_a_pattern_that_never_ends_costs_only_its_own_lines(board, listen, pins):

@@ -1,5 +1,6 @@
 """The gpiod backend and the native reader, on pipes that carry the kernel's edge records."""
 
+import threading
 import time
 
 import pytest
@@ -84,6 +85,28 @@ def test_the_native_thread_reads_while_nobody_takes(kernel, timeline):
     for number in range(5000):
         kernel.requests[0].edges((now + number, 17, number % 2 == 0))
     assert timeline.until_there_are(5000, "key_a") == [["on"], ["off"]] * 2500
+
+
+def test_busy_python_threads_change_no_stamp(kernel, timeline):
+    done = threading.Event()
+
+    def spin():
+        while not done.is_set():
+            pass
+
+    spinners = [threading.Thread(target=spin) for _ in range(2)]
+    for spinner in spinners:
+        spinner.start()
+    try:
+        stamps = []
+        for number in range(10):
+            stamps.append(timeline.capture.now_ns())
+            kernel.requests[0].edges((timeline.capture.zero_ns + stamps[-1], 17, number % 2 == 0))
+            timeline.take()
+    finally:
+        done.set()
+    timeline.until_there_are(10, "key_a")
+    assert timeline.stamps == stamps
 
 
 def test_finish_includes_an_edge_from_just_before(kernel, timeline):
