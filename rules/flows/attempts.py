@@ -4,6 +4,7 @@ A miss is told only when its presses can no longer be part of a firing, so it co
 """
 
 from collections import deque
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -84,8 +85,9 @@ class Attempts:
             self._presses.append(press)
             return
         self._add(press)
-        unmet = [part for part in self._step.parts if part.need and not self._judge(part.condition)]
-        if not unmet:
+        live = self._live()
+        wanting = [part for part in self._step.parts if part.need and self._short(part.need, live)]
+        if all(self._core.judge(part.condition(self._run.windows)) for part in wanting):
             if reason := false_parts(self._run.windows, self._step.parts):
                 self._conclude(reason)
         elif self._reason is None and (missed := self._just_missed()):
@@ -135,14 +137,11 @@ class Attempts:
         if event := self._run.runtime.catalog.named.get(fields[0]):
             self._excuses[event] = now_ns, f"{words} at {seconds(now_ns)} s, which is not a press"
 
-    def _judge(self, condition: Any) -> bool | None:
-        return self._core.judge(condition(self._run.windows))
-
     def _live(self) -> list[Press]:
         return [press for press in self._presses if not (press.expired or press.blocked)]
 
     @staticmethod
-    def _short(need: Need, presses: "list[Press] | deque[Press]") -> int:
+    def _short(need: Need, presses: Iterable[Press]) -> int:
         events = [press.event for press in presses if press.store is need.store]
         return max(0, need.least - len(set(events) if need.distinct else events))
 

@@ -47,11 +47,14 @@ class Explainer:
         return partial(self._fired, step)
 
     def vetoed(self, step: Check) -> None:
-        reason = self._blockers(step.blockers)
+        self.voided(step)
+        if step not in self._attempts and step.then and (self._runtime.explain or step.orders):
+            self._runtime.miss(step.rule, f"'{step.name}' was stopped by {self._blockers(step.blockers)}")
+
+    def voided(self, step: Check) -> None:
+        """The presses so far, if there are any, no longer count."""
         if step in self._attempts:
-            self._attempts[step].stopped(f"stopped by {reason}")
-        elif step.then and (self._runtime.explain or step.orders):
-            self._runtime.miss(step.rule, f"'{step.name}' was stopped by {reason}")
+            self._attempts[step].stopped(f"stopped by {self._blockers(step.blockers)}")
 
     def cleared(self, store: Store, cause: EventType) -> None:
         for step in self._run.checks_of(store):

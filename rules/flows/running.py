@@ -242,7 +242,7 @@ class Run:
             # Otherwise a press that was in the conflict could make an order once the conflict is over.
             for check in vetoed:
                 if self._explainer:
-                    self._explainer.vetoed(check)
+                    self._explainer.voided(check)
                 for store in check.evidence:
                     if not store.measured:
                         self.windows[store.index].clear()

@@ -155,3 +155,10 @@ def test_an_event_that_is_only_counted_is_kept_out_like_a_press():
     events = "1,abort,on 2,Oven,a,1 2.1,abort,off 2.2,key_a 2.3,key_b"
     assert order_times(flow, events) == []
     assert order_times(flow, events + " 2.4,Oven,a,1") == [2.4]
+
+
+def test_a_conflict_gives_no_miss_for_a_check_that_was_not_about_to_fire():
+    flow = OVEN + '[oven]\nfrom = "Oven"\nlast = 1\n[hot]\nwhen = "oven.temperature > 40"\nthen = "order"\n'
+    flow += '[clash]\nconflict = ["fire", "abort"]\nwithin = "1s"\nveto = true'
+    assert misses(flow, "1,fire 1.1,abort") == []
+    assert misses(flow, "1,fire 1.1,abort 1.2,Oven,a,50") == ["'hot' was stopped by the conflict 'clash'"]

@@ -74,8 +74,17 @@ def test_times_are_shown_to_the_millisecond_and_kept_exact(late_ns, shown):
     assert (miss.text, miss.late_ns) == (f"Fire came {shown} s too late: Key A expired at 2.000 s", late_ns)
 
 
-def test_a_key_that_is_not_still_held():
-    events = "1,key_a,on 1.1,key_b,on 1.15,key_a,off 1.2,fire"
+def test_too_many_presses():
+    flow = TWO_KEY.replace("count(button) >= 1", "count(button) = 1")
+    assert misses(flow, "0.9,fire 1,fire 1.1,key_a 1.2,key_b 1.3,keyrig.Stop") == [
+        "count(button) = 1 was false: count(button) is 2"
+    ]
+
+
+@pytest.mark.parametrize(
+    "events", ["1,key_a,on 1.1,key_b,on 1.15,key_a,off 1.2,fire", "1,fire 1.1,key_a 1.2,key_b,on"]
+)
+def test_a_key_that_is_not_still_held(events):
     assert misses(TWO_KEY + 'held = ["key_a", "key_b"]', events) == ["Key A was not still held"]
 
 

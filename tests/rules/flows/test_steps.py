@@ -1,3 +1,4 @@
+import itertools
 import json
 import subprocess
 import sys
@@ -5,6 +6,7 @@ import sys
 import pytest
 
 from keyrig import Engine
+from keyrig.rules import _core
 from keyrig.rules.catalog import FeedSetup, Setup
 from keyrig.rules.errors import Source
 from keyrig.rules.flows.view import SHOWN_ROWS
@@ -230,3 +232,14 @@ def test_the_view_shows_what_each_step_holds_and_is_bounded():
 def test_the_shipped_rule_starts_without_a_parser_library():
     code = "import sys, keyrig; keyrig.Engine(); print('lark' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_a_window_past_its_limit_stops_that_flow_only():
+    flow = '[Tick]\nfields = {}\n[ticks]\nfrom = "Tick"\nwindow = "1h"'
+    engine = Engine(Source("f.toml", flow), Source("two_key.toml", TWO_KEY))
+    engine.send_many(itertools.repeat((1, "Tick"), _core.MAX_ROWS))
+    assert engine.records == []
+    engine.send_many([(2, "Tick"), (3, "key_a"), (3, "key_b"), (3, "fire")])
+    assert engine.records[0].text.endswith("the flow has stopped")
+    assert len(engine.orders) == 1
+    assert [view["running"] for view in engine.snapshot()["flows"]] == [False, True]
