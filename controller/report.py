@@ -4,6 +4,7 @@ import os
 
 from keyrig.loop import Loop
 from keyrig.status import VERSION, FeedStatus, InputStatus, LastOrder, OrdersStatus, Status
+from keyrig.wiring import rule_names
 
 
 def status_of(loop: Loop, backend: str, uptime_ns: int, reload_error: str | None) -> Status:
@@ -14,7 +15,7 @@ def status_of(loop: Loop, backend: str, uptime_ns: int, reload_error: str | None
         pid=os.getpid(),
         uptime_ns=uptime_ns,
         backend=backend,
-        rules=[source.name for source in loop.runner.program.sources],
+        rules=rule_names(loop.runner.program),
         inputs={name: InputStatus(spec.pin, levels[name]) for name, spec in loop.config.inputs.items()},
         leds=dict(loop.lights.states),
         feeds={

@@ -27,11 +27,15 @@ def open_capture(config: Config, pin_factory: Any = None, clock: Callable[[], in
         raise RigError(str(error)) from None
 
 
+def rule_names(program: Program) -> list[str]:
+    shipped = str(SHIPPED_RULE)
+    return ["the shipped two-key rule" if file.name == shipped else file.name for file in program.sources]
+
+
 def describe(config: Config, program: Program, mock: bool = False) -> Iterator[str]:
     """What the rig is about to do, a line for each part."""
-    names = [source.name for source in program.sources]
     yield f"Config  {config.path or 'none, so the default wiring'}"
-    yield f"Rules   {'the shipped two-key rule' if names == [str(SHIPPED_RULE)] else ', '.join(names)}"
+    yield f"Rules   {', '.join(rule_names(program))}"
     yield f"Pins    {'mock' if mock else config.gpio.backend}"
     for name, spec in config.inputs.items():
         electrics = (

@@ -162,6 +162,28 @@ def test_an_order_that_never_reaches_the_disk_is_in_the_error(pins, tmp_path, mo
     assert not pins.pin(24).state
 
 
+def test_a_contact_that_never_settles_cannot_keep_the_rig_from_stopping(pins, tmp_path, monkeypatch):
+    class Rattle(Observer):
+        def timeline(self, lines):
+            pin = pins.pin(17)
+            (pin.drive_low if pin.state else pin.drive_high)()
+
+    monkeypatch.setattr(live, "LONGEST_SETTLING_NS", 20_000_000)
+    with Rig(pin_factory=pins, orders_dir=tmp_path, observers=[Rattle()]) as rig:
+        eventually(lambda: rig.status().edges > 10)
+    assert rig.recording.read_text().endswith(",keyrig.Stop\n")
+    assert replayed(rig.recording) == rig.records
+
+
+@pytest.mark.parametrize(("sent", "first"), [(10_000, "0"), (10_001, "1")])
+def test_the_latest_10000_records_are_remembered(pins, tmp_path, sent, first):
+    rule = Source("count.epl", "ON Visitor WHEN true THEN print(Visitor.age)")
+    with Rig(rule, pin_factory=pins, orders_dir=tmp_path, streams=[Visitor]) as rig:
+        for age in range(sent):
+            rig.send("Visitor", "Yan", age)
+    assert (len(rig.records), rig.records[0].text) == (10_000, first)
+
+
 def test_an_observer_follows_the_run_in_order(pins, tmp_path):
     seen = []
 
