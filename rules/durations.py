@@ -43,5 +43,5 @@ def seconds_to_ns(seconds: float) -> int:
 
 def format_seconds(ns: int) -> str:
     """Seconds with three decimals, or as many more as it takes to be exact."""
-    whole, fraction = divmod(abs(ns), SECOND_NS)
-    return f"{'-' if ns < 0 else ''}{whole}.{f'{fraction:09d}'.rstrip('0'):0<3}"
+    digits = f"{abs(ns):010d}"
+    return f"{'-' if ns < 0 else ''}{digits[:-9]}.{digits[-9:-6]}{digits[-6:].rstrip('0')}"

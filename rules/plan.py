@@ -149,6 +149,7 @@ class WindowSpec(Struct, frozen=True):
     removable: bool = False  # rows leave by Window.remove, in any order
     manual: bool = False  # rows grow old only at Window.expire
     survives_loss: bool = False  # for presses that forbid something: a loss must not lift the ban
+    forgets_fields: bool = False  # nobody will ask for Window.rows or Window.newest, so rows can be small
 
 
 # Conditions: true, false or unknown, combined as in SQL.

@@ -191,9 +191,9 @@ static PyObject *core_next_due_ns(Core *self, PyObject *Py_UNUSED(unused))
 static PyObject *core_statistics(Core *self, PyObject *Py_UNUSED(unused))
 {
 #define COUNT(name) #name, (unsigned long long)self->engine.counts.name
-    return Py_BuildValue("{sKsKsKsKsKsKsKsn}", COUNT(offered), COUNT(glitches), COUNT(contexts), COUNT(owners),
-                         COUNT(listeners), COUNT(branches), COUNT(rows), "timers",
-                         (Py_ssize_t)self->engine.timers.heap.count);
+    return Py_BuildValue("{sKsKsKsKsKsKsnsn}", COUNT(offered), COUNT(glitches), COUNT(contexts), COUNT(owners),
+                         COUNT(listeners), COUNT(branches), "rows", (Py_ssize_t)kr_windows_count_rows(&self->engine),
+                         "timers", (Py_ssize_t)self->engine.timers.heap.count);
 }
 
 static PyObject *core_now_ns(Core *self, void *Py_UNUSED(closure))

@@ -74,7 +74,7 @@ KR_APART static void report_error(kr_owner *owner)
 }
 
 /* Call as the owner. Takes over `arguments`; NULL there is an error, and None is no arguments. */
-static PyObject *call(kr_owner *owner, PyObject *function, PyObject *arguments)
+KR_APART static PyObject *call(kr_owner *owner, PyObject *function, PyObject *arguments)
 {
     kr_engine *engine = owner->engine;
     kr_owner *outer = engine->running;
@@ -111,7 +111,7 @@ kr_truth kr_host_ask(kr_owner *owner, void *handle)
     return truth;
 }
 
-void kr_host_event(kr_owner *owner, void *handle, const kr_arrival *arrival, bool keep_nulls)
+KR_APART void kr_host_event(kr_owner *owner, void *handle, const kr_arrival *arrival, bool keep_nulls)
 {
     PyObject *fields = write_event(core_of(owner->engine), arrival->type, arrival->values, keep_nulls);
     PyObject *arguments = fields ? PyTuple_Pack(1, fields) : NULL;

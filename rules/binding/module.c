@@ -5,7 +5,7 @@ PyObject *LimitError;
 
 static PyObject *seconds_to_ns(PyObject *Py_UNUSED(module), PyObject *argument)
 {
-    int64_t ns;
+    int64_t ns = 0;
     double seconds = PyFloat_AsDouble(argument);
     if (PyErr_Occurred() || !(exact_ns(seconds, &ns) || fail(PyExc_OverflowError, "the time is out of range")))
         return NULL;

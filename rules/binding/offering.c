@@ -60,7 +60,7 @@ PyObject *core_advance(Core *self, PyObject *argument)
 }
 
 /* Every way in ends here, so that all the work on one event is compiled as one piece. */
-static bool offer_all(Core *self, const kr_record *records, size_t count, kr_context *context)
+KR_APART KR_ONE_PIECE static bool offer_all(Core *self, const kr_record *records, size_t count, kr_context *context)
 {
     for (const kr_record *record = records; count-- && !self->engine.halted; record++) {
         if (!is_offerable(self, record))

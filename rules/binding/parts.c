@@ -186,7 +186,7 @@ static PyObject *window_rows(Handle *self, PyObject *arguments)
         const kr_row *row = KR_CONTAINER(link, kr_row, by_age);
         if (!row->group)
             continue;
-        PyObject *fields = write_event(self->core, row->type, row->event ? row->event->values : NULL, true);
+        PyObject *fields = row->event ? write_optional(row->event) : PyList_New(0);
         append_new(list, Py_BuildValue("LIN", (long long)row->stamp_ns, row->type, fields));
         wanted--;
     }

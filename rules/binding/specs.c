@@ -194,6 +194,7 @@ bool read_window_spec(PyObject *object, kr_window_spec *spec)
     spec->removable = number(object, "removable", 0, 1);
     spec->manual = number(object, "manual", 0, 1);
     spec->survives_loss = number(object, "survives_loss", 0, 1);
+    spec->forgets_fields = number(object, "forgets_fields", 0, 1);
     read_field_list(part(object, "partition"), &spec->partition);
     read_field_list(part(object, "group"), &spec->group);
     EACH_ITEM(each, part(object, "aggregates")) {

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-bool fail(PyObject *kind, const char *message)
+KR_APART bool fail(PyObject *kind, const char *message)
 {
     PyErr_SetString(kind, message);
     return false;

@@ -54,6 +54,8 @@ static inline bool holds(kr_check *check, const kr_event *key)
 {
     if (key)
         focus(check, key);
+    if (!kr_minimums_met(check->minimums.items))
+        return false;
     return kr_condition_judge(&check->given.condition, check->part.owner) == KR_TRUE;
 }
 
@@ -188,7 +190,7 @@ KR_APART static void judge_changed_check(kr_engine *engine)
     kr_part_release(&check->part);
 }
 
-static void judge_changes(kr_engine *engine)
+KR_APART KR_ONE_PIECE static void judge_changes(kr_engine *engine)
 {
     for (;;)
         if (KR_UNLIKELY(!kr_list_empty(&engine->notices))) {
@@ -210,7 +212,7 @@ inline void kr_judge_changes(kr_engine *engine)
         judge_changes(engine);
 }
 
-void kr_checks_note_level(kr_input *input, bool may_fire)
+KR_APART void kr_checks_note_level(kr_input *input, bool may_fire)
 {
     input->version++;
     KR_EACH(link, &input->watchers) {
@@ -292,6 +294,7 @@ static void dispose(kr_part *part)
     kr_table_clear(&check->true_keys, dispose_key);
     kr_checking_free(&check->given);
     free(check->watches.items);
+    free(check->minimums.items);
     free(check->grouped.items);
     kr_give(check, sizeof *check);
 }
@@ -316,6 +319,22 @@ static void watch(const kr_condition *source, void *argument)
     note_grouped(source, check);
 }
 
+static void find_minimums(kr_check *check, const kr_condition *condition)
+{
+    EACH_ITEM(i, condition->operands)
+        if (condition->term == KR_ALL_OF)
+            find_minimums(check, &condition->operands.items[i]);
+    if (condition->term != KR_COMPARE || kr_window_is_grouped(condition->window))
+        return;
+    const kr_aggregate *aggregate = &condition->window->spec.layout.aggregates.items[condition->aggregate];
+    const kr_value *bound = condition->constant->values;
+    const kr_group *group = condition->window->focus;
+    if (aggregate->field < 0 && (condition->op == KR_GE || condition->op == KR_GT) && bound->kind == KR_INTEGER &&
+        bound->integer >= 0 && bound->integer < INT64_MAX)
+        KR_APPEND(check->minimums, ((kr_minimum){aggregate->function == KR_COUNT ? &group->count : &group->distinct_types,
+                                                 bound->integer + (condition->op == KR_GT)}));
+}
+
 kr_check *kr_check_new(kr_owner *owner, const kr_checking *given)
 {
     static const kr_part_class CHECK = {false, stop, dispose, NULL};
@@ -327,8 +346,11 @@ kr_check *kr_check_new(kr_owner *owner, const kr_checking *given)
     EACH_ITEM(i, given->evidence)
         watch(&(kr_condition){.window = given->evidence.items[i]}, check);
     kr_condition_each_source(&given->veto, note_grouped, check);
+    find_minimums(check, &given->condition);
+    KR_APPEND(check->minimums, (kr_minimum){0});
     EACH_ITEM(i, check->watches) {
         kr_watch *added = &check->watches.items[i];
+        added->minimums = check->minimums.items;
         kr_list_append(added->window ? &added->window->watchers : &added->input->watchers, &added->link);
     }
     check->patient = !given->every_change && !given->on_end && !check->grouped.count &&

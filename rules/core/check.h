@@ -13,17 +13,11 @@ typedef struct {
 
 typedef struct kr_check kr_check;
 
-typedef struct {
-    kr_link link; /* among the watchers of its window or input */
-    kr_check *check;
-    kr_window *window;
-    kr_input *input;
-} kr_watch;
-
 struct kr_check {
     kr_part part;
     kr_checking given;
     KR_VECTOR(kr_watch) watches;
+    KR_VECTOR(kr_minimum) minimums;
     KR_VECTOR(kr_window *) grouped; /* all that it names; with any, each key is judged by itself */
     bool patient;     /* age can only make it false, so it needs timers only while it is true */
     bool is_true, may_fire;

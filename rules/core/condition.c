@@ -19,7 +19,7 @@ inline kr_truth kr_condition_judge(const kr_condition *condition, kr_owner *owne
     return kr_compare(&value, condition->op, condition->constant->values);
 }
 
-static kr_truth judge_compound(const kr_condition *condition, kr_owner *owner)
+KR_APART KR_ONE_PIECE static kr_truth judge_compound(const kr_condition *condition, kr_owner *owner)
 {
     if (condition->term >= KR_ALL_OF) {
         kr_truth decisive = condition->term == KR_ALL_OF ? KR_FALSE : KR_TRUE, result = KR_TRUE - decisive;

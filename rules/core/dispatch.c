@@ -2,6 +2,9 @@
 
 #include "check.h"
 #include "context.h"
+#include "observer.h"
+
+#define FEW_OBSERVERS 4
 
 typedef struct {
     kr_link link;
@@ -123,7 +126,7 @@ KR_APART static size_t drop_unmatched(kr_hit *hits, size_t first, size_t end)
 }
 
 /* Hand the event to one context's hits. Callbacks may move the array, so it is read afresh. */
-static inline void serve_context(kr_engine *engine, kr_arrival *arrival, size_t first, size_t end)
+KR_APART static void serve_context(kr_engine *engine, kr_arrival *arrival, size_t first, size_t end)
 {
     if (end - first > 1)
         end = drop_unmatched(engine->hits.items, first, end);
@@ -142,8 +145,27 @@ static inline void serve_context(kr_engine *engine, kr_arrival *arrival, size_t 
 
 static void finish_context(kr_engine *engine);
 
+/* When they are all who want the type, asking each costs less than a search. */
+static inline void serve_few_observers(kr_engine *engine, const kr_type *type, kr_arrival *arrival)
+{
+    uint64_t newest = engine->serial;
+    for (kr_observer *observer = type->observers, *next; observer && observer->part.serial <= newest; observer = next) {
+        kr_part_hold(&observer->part);
+        if (observer->part.active && kr_tests_pass(observer->matcher.tests, observer->matcher.count, arrival->values))
+            kr_observer_take(observer, arrival);
+        kr_tidy(engine);
+        next = observer->next;
+        kr_part_release(&observer->part);
+    }
+}
+
 static inline void deliver(kr_engine *engine, kr_arrival *arrival, const kr_address *to, bool completed)
 {
+    const kr_type *type = &engine->types.items[arrival->type];
+    if (!type->shared.count && type->observer_count <= FEW_OBSERVERS && !to->context && !completed) {
+        serve_few_observers(engine, type, arrival);
+        return;
+    }
     size_t base = engine->hits.count;
     kr_find_hits(engine, arrival, to, completed);
     for (size_t first = base, end = engine->hits.count, next; first < end; first = next) {
@@ -259,7 +281,7 @@ inline void kr_tidy(kr_engine *engine)
 }
 
 /* Routed events go depth first: those routed just now come before those that were waiting. */
-static void finish_context(kr_engine *engine)
+KR_APART static void finish_context(kr_engine *engine)
 {
     for (;;) {
         kr_tidy(engine);

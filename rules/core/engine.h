@@ -27,7 +27,9 @@ typedef struct {
     uint32_t count; /* of fields */
     bool has_completed; /* some pattern asks for `completed` of this type */
     kr_input *input;
-    kr_index everywhere; /* observers of every channel */
+    struct kr_observer *observers; /* those of every channel, oldest first, even if stopped */
+    size_t observer_count;
+    kr_index everywhere; /* the same, while they are active */
     kr_index shared;     /* all the other matchers, for an event on a channel */
     kr_index by_context; /* the same again, for an event that one context gets */
     uint8_t kinds[KR_MAX_FIELDS];
@@ -71,7 +73,7 @@ struct kr_engine {
 
     struct {
         uint64_t offered, glitches, contexts_made;
-        size_t contexts, owners, listeners, branches, rows;
+        size_t contexts, owners, listeners, branches;
     } counts;
 };
 

@@ -22,6 +22,7 @@ void kr_layout_finish(kr_layout *layout)
             aggregate->place = layout->summarised.count;
             KR_APPEND(layout->summarised, aggregate);
         }
+        layout->needs_events |= layout->distincts || kr_chooses_a_row(aggregate);
     }
 }
 
@@ -40,7 +41,7 @@ void kr_layout_free(kr_layout *layout)
 
 size_t kr_row_size(const kr_layout *layout)
 {
-    return sizeof(kr_row) + (layout->leaving == KR_OLDEST_FIRST ? layout->summarised.count * sizeof(kr_summary) : 0);
+    return sizeof(kr_row) + layout->summarised.count * sizeof(kr_summary);
 }
 
 size_t kr_group_size(const kr_layout *layout)
@@ -100,27 +101,22 @@ KR_APART static void make_room_for_type(kr_group *group, uint32_t type)
 
 /* Two stacks */
 
-static inline void add_row_to(kr_summary *summaries, const kr_layout *layout, const kr_row *row)
+static inline void add_all(const kr_layout *layout, kr_summary *summaries, const kr_summary *others)
 {
-    EACH_SUMMARY(i, layout) {
-        kr_summary one = kr_summary_of(layout->summarised.items[i], row->event, row->number);
-        kr_summary_add(layout->summarised.items[i], &summaries[i], &one);
-    }
+    EACH_SUMMARY(i, layout)
+        kr_summary_add(layout->summarised.items[i], &summaries[i], &others[i]);
 }
 
-KR_APART static void restack(kr_group *group, const kr_layout *layout)
+/* Once the older stack is empty, all rows become older ones. */
+KR_APART KR_ONE_PIECE static void restack(kr_group *group, const kr_layout *layout)
 {
-    size_t size = layout->summarised.count * sizeof(kr_summary);
-    const kr_summary *later = memset(group->newer, 0, size);
-    group->older = 0;
-    group->stale = false;
-    for (kr_link *link = group->rows.previous; link != &group->rows; link = link->previous, group->older++) {
+    const kr_summary *later = memset(group->newer, 0, layout->summarised.count * sizeof(kr_summary));
+    for (kr_link *link = group->rows.previous; link != &group->rows; link = link->previous) {
         kr_row *row = KR_CONTAINER(link, kr_row, in_group);
-        EACH_SUMMARY(i, layout)
-            row->summaries[i] = later[i];
-        add_row_to(row->summaries, layout, row);
+        add_all(layout, row->summaries, later);
         later = row->summaries;
     }
+    group->older = (size_t)group->count;
 }
 
 /* The tree: node 1 is the root, and leaf i is node `capacity + i`. */
@@ -137,7 +133,7 @@ static void set_leaf(kr_group *group, const kr_layout *layout, size_t leaf, kr_r
     if (row) {
         group->leaves.items[leaf] = row;
         row->leaf = (uint32_t)leaf;
-        add_row_to(node_at(group, layout, node), layout, row);
+        add_all(layout, node_at(group, layout, node), row->summaries);
     }
     while (node /= 2)
         EACH_SUMMARY(i, layout) {
@@ -174,8 +170,8 @@ KR_APART static void add_for_good(kr_group *group, const kr_layout *layout, cons
 {
     EACH_SUMMARY(i, layout) {
         kr_aggregate *aggregate = layout->summarised.items[i];
-        kr_summary before = group->newer[i], one = kr_summary_of(aggregate, row->event, row->number);
-        kr_summary_add(aggregate, &group->newer[i], &one);
+        kr_summary before = group->newer[i];
+        kr_summary_add(aggregate, &group->newer[i], &row->summaries[i]);
         if (kr_chooses_a_row(aggregate)) {
             kr_event_hold(group->newer[i].chosen);
             kr_event_release(before.chosen);
@@ -183,56 +179,61 @@ KR_APART static void add_for_good(kr_group *group, const kr_layout *layout, cons
     }
 }
 
-inline void kr_group_add(kr_group *group, kr_layout *layout, kr_row *row)
+inline void kr_group_enter(kr_group *group, kr_row *row, bool counts_types)
 {
     group->count++;
-    if (layout->counts_types) {
+    if (counts_types) {
         if (KR_UNLIKELY(row->type >= group->rows_by_type.count))
             make_room_for_type(group, row->type);
         group->distinct_types += group->rows_by_type.items[row->type]++ == 0;
     }
     kr_list_append(&group->rows, &row->in_group);
-    if (!row->event)
-        return;
-    kr_event_release(group->newest);
-    group->newest = kr_event_hold(row->event);
-    if (layout->distincts)
-        count_values(group, layout, row, 1);
-    if (layout->leaving == KR_NEVER_LEAVE)
-        add_for_good(group, layout, row);
-    else if (layout->leaving == KR_ANY_ORDER && layout->summarised.count)
-        add_leaf(group, layout, row);
-    else if (!group->stale)
-        add_row_to(group->newer, layout, row);
+    if (row->event) {
+        kr_event_release(group->newest);
+        group->newest = kr_event_hold(row->event);
+    }
 }
 
-inline void kr_group_remove(kr_group *group, kr_layout *layout, kr_row *row)
+inline void kr_group_add(kr_group *group, kr_layout *layout, kr_row *row, const kr_value *values)
 {
-    bool in_turn = group->rows.next == &row->in_group;
-    group->count--;
-    if (layout->counts_types)
-        group->distinct_types -= --group->rows_by_type.items[row->type] == 0;
-    kr_list_remove(&row->in_group);
-    if (!row->event)
+    if (layout->distincts)
+        count_values(group, layout, row, 1);
+    if (!layout->summarised.count)
         return;
+    EACH_SUMMARY(i, layout)
+        row->summaries[i] = kr_summary_of(layout->summarised.items[i], values, row->event, row->number);
+    if (layout->leaving == KR_OLDEST_FIRST)
+        add_all(layout, group->newer, row->summaries);
+    else if (layout->leaving == KR_ANY_ORDER)
+        add_leaf(group, layout, row);
+    else
+        add_for_good(group, layout, row);
+}
+
+inline void kr_group_leave(kr_group *group, kr_row *row, bool counts_types)
+{
+    group->count--;
+    if (counts_types)
+        group->distinct_types -= --group->rows_by_type.items[row->type] == 0;
+    kr_list_unlink(&row->in_group);
+}
+
+inline void kr_group_subtract(kr_group *group, kr_layout *layout, kr_row *row)
+{
     if (layout->distincts)
         count_values(group, layout, row, -1);
     if (!layout->summarised.count)
         return;
     if (layout->leaving == KR_ANY_ORDER)
         remove_leaf(group, layout, row);
-    else if (in_turn && group->older)
+    else if (group->older)
         group->older--;
-    else if (in_turn)
-        restack(group, layout);
     else
-        group->stale = true;
+        restack(group, layout);
 }
 
-KR_APART static kr_value summarised_value(kr_group *group, const kr_layout *layout, const kr_aggregate *aggregate)
+KR_APART KR_ONE_PIECE static kr_value summarised_value(kr_group *group, const kr_layout *layout, const kr_aggregate *aggregate)
 {
-    if (group->stale)
-        restack(group, layout);
     kr_summary summary = group->tree ? node_at(group, layout, 1)[aggregate->place] : group->newer[aggregate->place];
     if (group->older)
         kr_summary_add(aggregate, &summary, &KR_FIRST(&group->rows, kr_row, in_group)->summaries[aggregate->place]);

@@ -19,33 +19,37 @@ typedef struct {
     KR_VECTOR(kr_aggregate *) summarised;
     size_t distincts;   /* aggregates that count a field's distinct values */
     bool counts_types;  /* one counts distinct types */
+    bool needs_events;  /* one reads a row's fields again after it has entered */
     kr_leaving leaving;
     kr_table seen;      /* each group's distinct values */
 } kr_layout;
 
 typedef struct {
-    kr_link by_age, in_group, in_partition;
     kr_node by_number;
-    int64_t stamp_ns;
-    uint64_t number;
-    uint32_t type, leaf; /* its place in the tree */
-    kr_event *event;     /* NULL if it has no fields */
-    struct kr_group *group; /* NULL if it only takes up a place */
+    kr_link in_partition;
     struct kr_partition *partition;
-    kr_summary summaries[];
+    uint64_t number;
+    kr_link by_age;
+    int64_t stamp_ns;
+    uint32_t type, leaf;    /* its place in the tree */
+    kr_event *event;        /* NULL if it has no fields, or they are forgotten */
+    struct kr_group *group; /* NULL if it only takes up a place */
+    kr_link in_group;
+    kr_summary summaries[]; /* of itself while it is among the newer rows */
 } kr_row;
 
 typedef struct kr_group {
     kr_keyed keyed;
-    int64_t count, distinct_types;
-    kr_link rows, in_window, in_changed;
-    kr_event *newest;
-    KR_VECTOR(uint32_t) rows_by_type;
-    int64_t *distinct_values;
+    int64_t count;
+    kr_link rows;
     size_t older; /* rows in the older stack */
-    bool stale;   /* a row left out of turn, so the stacks must be built again */
-    KR_VECTOR(kr_row *) leaves;
     kr_summary *tree;
+    kr_link in_changed;
+    kr_event *newest;
+    int64_t distinct_types, *distinct_values;
+    KR_VECTOR(uint32_t) rows_by_type;
+    KR_VECTOR(kr_row *) leaves;
+    kr_link in_window;
     kr_summary newer[];
 } kr_group;
 
@@ -59,8 +63,12 @@ size_t kr_group_size(const kr_layout *layout);
 void kr_group_init(kr_group *group, const kr_layout *layout); /* zeroed before */
 void kr_group_free(kr_group *group, const kr_layout *layout); /* all but its key and itself */
 
-void kr_group_add(kr_group *group, kr_layout *layout, kr_row *row);
-void kr_group_remove(kr_group *group, kr_layout *layout, kr_row *row);
+/* A row first enters and is counted, then its values are added. It leaves, then they are subtracted. */
+void kr_group_enter(kr_group *group, kr_row *row, bool counts_types);
+void kr_group_add(kr_group *group, kr_layout *layout, kr_row *row, const kr_value *values);
+void kr_group_leave(kr_group *group, kr_row *row, bool counts_types);
+void kr_group_subtract(kr_group *group, kr_layout *layout, kr_row *row);
+
 kr_value kr_group_value(kr_group *group, kr_layout *layout, size_t aggregate);
 
 #endif

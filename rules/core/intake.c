@@ -34,7 +34,7 @@ void kr_input_free(kr_input *input)
 
 /* Judging: what has come through, in stamp order. */
 
-static void announce(kr_engine *engine, uint32_t type, const kr_value *values, const kr_value *channel,
+static inline void announce(kr_engine *engine, uint32_t type, const kr_value *values, const kr_value *channel,
                      kr_context *context)
 {
     kr_arrival arrival = {values, type, engine->types.items[type].count, NULL};
@@ -42,10 +42,9 @@ static void announce(kr_engine *engine, uint32_t type, const kr_value *values, c
     kr_event_release(arrival.copy);
 }
 
-static inline void announce_input(kr_engine *engine, uint32_t type, const kr_input *input)
+KR_APART static void announce_input(kr_engine *engine, uint32_t type, const kr_input *input)
 {
-    if (engine->types.items[type].everywhere.count || engine->types.items[type].shared.count)
-        announce(engine, type, input->name->values, NULL, NULL);
+    announce(engine, type, input->name->values, NULL, NULL);
 }
 
 static inline void set_level(kr_input *input, kr_truth level, bool may_fire)
@@ -59,7 +58,9 @@ static inline void press(kr_engine *engine, kr_input *input)
 {
     set_level(input, KR_TRUE, true);
     announce(engine, input->type, NULL, NULL, NULL);
-    announce_input(engine, KR_TYPE_PRESS, input);
+    const kr_type *any_press = &engine->types.items[KR_TYPE_PRESS];
+    if (KR_UNLIKELY(any_press->everywhere.count | any_press->shared.count))
+        announce_input(engine, KR_TYPE_PRESS, input);
 }
 
 KR_APART static void forget_presses(kr_engine *engine)

@@ -28,7 +28,7 @@ inline kr_keyed *kr_keyed_find(const kr_table *table, kr_key key)
     return NULL;
 }
 
-kr_keyed *kr_keyed_add(kr_table *table, kr_key key, size_t size)
+KR_APART kr_keyed *kr_keyed_add(kr_table *table, kr_key key, size_t size)
 {
     kr_value values[KR_MAX_FIELDS];
     values[0].kind = KR_NULL; /* or the compiler fears that an empty key is read */

@@ -31,10 +31,16 @@ static inline void kr_list_append(kr_link *list, kr_link *link)
     list->previous = link;
 }
 
-static inline void kr_list_remove(kr_link *link)
+/* For a member that is about to be freed: its own link is left as it was. */
+static inline void kr_list_unlink(kr_link *link)
 {
     link->previous->next = link->next;
     link->next->previous = link->previous;
+}
+
+static inline void kr_list_remove(kr_link *link)
+{
+    kr_list_unlink(link);
     kr_list_init(link);
 }
 

@@ -27,11 +27,16 @@ static void *checked(void *block)
     return block;
 }
 
+KR_APART static void *take_fresh(size_t size)
+{
+    return checked(malloc(size));
+}
+
 inline void *kr_take(size_t size)
 {
     size_t grains = (size + GRAIN - 1) / GRAIN;
     if (KR_UNLIKELY(size > MAX_POOLED_SIZE || !spares[grains].first))
-        return checked(malloc(grains * GRAIN));
+        return take_fresh(grains * GRAIN);
     void *block = spares[grains].first;
     spares[grains].first = *(void **)block;
     spares[grains].count--;
@@ -55,7 +60,7 @@ inline void kr_give(void *block, size_t size)
     spares[grains].count++;
 }
 
-void *kr_resize(void *items, size_t old_count, size_t new_count, size_t item_size)
+KR_APART void *kr_resize(void *items, size_t old_count, size_t new_count, size_t item_size)
 {
     char *resized = checked(realloc(items, new_count * item_size + 1));
     if (new_count > old_count)

@@ -9,6 +9,9 @@
 #define KR_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 /* Keeps rare work out of the functions that every event passes through. */
 #define KR_APART __attribute__((noinline))
+#define KR_INLINE inline __attribute__((always_inline))
+/* Compile all that it calls into it, except what is apart. */
+#define KR_ONE_PIECE __attribute__((flatten))
 
 /* None of these returns NULL: the limits keep memory bounded, and running out aborts. */
 void *kr_take(size_t size); /* not zeroed */

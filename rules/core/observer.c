@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-static void receive(kr_part *part, kr_arrival *arrival, size_t first, size_t end)
+inline void kr_observer_take(kr_observer *observer, kr_arrival *arrival)
 {
-    (void)first, (void)end;
-    const kr_observing *given = &((kr_observer *)part)->given;
+    kr_part *part = &observer->part;
+    const kr_observing *given = &observer->given;
     if (given->guarded && kr_condition_judge(&given->guard, part->owner) != KR_TRUE) {
         if (given->on_blocked)
             kr_host_event(part->owner, given->on_blocked, arrival, given->everywhere);
@@ -16,6 +16,23 @@ static void receive(kr_part *part, kr_arrival *arrival, size_t first, size_t end
         kr_window_push(given->window, arrival, given->window->engine->now_ns);
     else if (given->action)
         kr_host_event(part->owner, given->action, arrival, given->everywhere);
+}
+
+static void receive(kr_part *part, kr_arrival *arrival, size_t first, size_t end)
+{
+    (void)first, (void)end;
+    kr_observer_take((kr_observer *)part, arrival);
+}
+
+/* The pointer to `wanted` in the list that `observer` belongs in. */
+static kr_observer **place_of(kr_observer *observer, const kr_observer *wanted, int change)
+{
+    kr_type *type = &observer->part.owner->engine->types.items[observer->given.type];
+    kr_observer **place = &type->observers;
+    type->observer_count += (size_t)change;
+    while (*place != wanted)
+        place = &(*place)->next;
+    return place;
 }
 
 static void stop(kr_part *part)
@@ -40,7 +57,10 @@ void kr_observing_free(kr_observing *given)
 
 static void dispose(kr_part *part)
 {
-    kr_observing_free(&((kr_observer *)part)->given);
+    kr_observer *observer = (kr_observer *)part;
+    if (observer->given.everywhere)
+        *place_of(observer, observer, -1) = observer->next;
+    kr_observing_free(&observer->given);
     kr_give(part, sizeof(kr_observer));
 }
 
@@ -50,6 +70,9 @@ kr_observer *kr_observer_new(kr_owner *owner, const kr_observing *given)
     kr_observer *observer = kr_take(sizeof *observer);
     kr_part_init(&observer->part, &OBSERVER, owner);
     observer->given = *given;
+    observer->next = NULL;
+    if (given->everywhere)
+        *place_of(observer, NULL, 1) = observer;
     observer->matcher = (kr_matcher){
         .part = &observer->part,
         .tests = given->tests.items,

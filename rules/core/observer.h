@@ -17,8 +17,9 @@ typedef struct {
     void *on_blocked;
 } kr_observing;
 
-typedef struct {
+typedef struct kr_observer {
     kr_part part;
+    struct kr_observer *next; /* of its type's observers */
     kr_observing given;
     kr_matcher matcher;
 } kr_observer;
@@ -26,5 +27,8 @@ typedef struct {
 /* Takes over all that it is given. */
 kr_observer *kr_observer_new(kr_owner *owner, const kr_observing *given);
 void kr_observing_free(kr_observing *given);
+
+/* The event has passed its tests. The caller holds the part. */
+void kr_observer_take(kr_observer *observer, kr_arrival *arrival);
 
 #endif

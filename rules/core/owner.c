@@ -65,7 +65,7 @@ void kr_owner_lose_keeper(kr_owner *owner)
         queue_for_review(owner);
 }
 
-void kr_owner_pass_limit(kr_owner *owner, kr_limit limit)
+KR_APART void kr_owner_pass_limit(kr_owner *owner, kr_limit limit)
 {
     if (!owner->alive)
         return;
@@ -120,7 +120,7 @@ void kr_part_stop(kr_part *part)
     kr_part_release(part);
 }
 
-void kr_part_dispose(kr_part *part)
+KR_APART void kr_part_dispose(kr_part *part)
 {
     kr_owner *owner = part->owner;
     part->class->dispose(part);

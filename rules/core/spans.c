@@ -1,6 +1,7 @@
 /* A treap ordered by the low end. Priorities are hashed serials, so every run builds the same tree. */
 #include "spans.h"
 
+#include "memory.h"
 #include "table.h"
 
 static bool before(const kr_span *a, const kr_span *b)
@@ -69,7 +70,7 @@ kr_span *kr_spans_remove(kr_span *root, kr_span *span)
     return measured(root);
 }
 
-bool kr_spans_around(kr_span *root, uint64_t point, bool (*visit)(kr_span *, void *), void *argument)
+KR_APART bool kr_spans_around(kr_span *root, uint64_t point, bool (*visit)(kr_span *, void *), void *argument)
 {
     for (; root && root->lowest <= point && point <= root->highest; root = root->right) {
         if (root->left && !kr_spans_around(root->left, point, visit, argument))

@@ -2,9 +2,11 @@
 
 #include <math.h>
 
-inline kr_summary kr_summary_of(kr_aggregate *aggregate, kr_event *event, uint64_t row)
+#include "memory.h"
+
+inline kr_summary kr_summary_of(kr_aggregate *aggregate, const kr_value *values, kr_event *event, uint64_t row)
 {
-    const kr_value *value = &event->values[aggregate->field];
+    const kr_value *value = &values[aggregate->field];
     if (value->kind == KR_NULL && aggregate->function < KR_FIRST)
         return (kr_summary){0};
     if (kr_chooses_a_row(aggregate))
@@ -43,7 +45,7 @@ static bool is_nan(const kr_value *value)
 }
 
 /* A NaN is both the least and the greatest, so that the order of merging cannot matter. */
-static bool displaces(const kr_aggregate *aggregate, const kr_summary *other, const kr_summary *summary)
+KR_APART static bool displaces(const kr_aggregate *aggregate, const kr_summary *other, const kr_summary *summary)
 {
     if (aggregate->function >= KR_FIRST)
         return (other->row < summary->row) == (aggregate->function == KR_FIRST);

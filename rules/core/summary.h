@@ -37,7 +37,8 @@ static inline bool kr_chooses_a_row(const kr_aggregate *aggregate)
     return aggregate->function >= KR_MIN;
 }
 
-kr_summary kr_summary_of(kr_aggregate *aggregate, kr_event *event, uint64_t row);
+/* `event` holds the same values, and is needed only if the aggregate chooses a row. */
+kr_summary kr_summary_of(kr_aggregate *aggregate, const kr_value *values, kr_event *event, uint64_t row);
 void kr_summary_add(const kr_aggregate *aggregate, kr_summary *summary, const kr_summary *other);
 
 /* Text in the result is borrowed from the chosen row. */

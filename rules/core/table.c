@@ -28,7 +28,7 @@ static void grow(kr_table *table)
     free(old);
 }
 
-void kr_table_add(kr_table *table, kr_node *node, uint64_t hash)
+KR_APART void kr_table_add(kr_table *table, kr_node *node, uint64_t hash)
 {
     if (table->count++ * SLOTS_PER_NODE >= table->mask)
         grow(table);
@@ -36,7 +36,7 @@ void kr_table_add(kr_table *table, kr_node *node, uint64_t hash)
     chain(table, node);
 }
 
-void kr_table_remove(kr_table *table, kr_node *node)
+KR_APART void kr_table_remove(kr_table *table, kr_node *node)
 {
     kr_node **at = &table->slots[node->hash & table->mask];
     while (*at != node)

@@ -25,7 +25,7 @@ static void sift(kr_timers *timers, size_t at, kr_timer *timer)
     put(timers, at, timer);
 }
 
-void kr_timer_set(kr_timers *timers, kr_timer *timer, int64_t deadline_ns)
+KR_APART void kr_timer_set(kr_timers *timers, kr_timer *timer, int64_t deadline_ns)
 {
     kr_timer_cancel(timers, timer);
     timer->deadline_ns = deadline_ns;

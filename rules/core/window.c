@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define MAX_OVERDUE_ROWS 32
+
 typedef struct kr_partition {
     kr_keyed keyed;
     kr_link rows;
@@ -48,7 +50,7 @@ inline void kr_window_set_focus(kr_window *window, kr_group *group)
     free_if_unused(window, before);
 }
 
-void kr_window_focus_on(kr_window *window, kr_key key)
+inline void kr_window_focus_on(kr_window *window, kr_key key)
 {
     kr_group *group = (kr_group *)kr_keyed_find(&window->by_key, key);
     kr_window_set_focus(window, group ? group : add_group(window, key));
@@ -70,7 +72,7 @@ KR_APART static void add_notice(kr_window *window, const kr_row *row, bool enter
     window->engine->changed = true;
 }
 
-void kr_window_give_notice(kr_engine *engine)
+KR_APART void kr_window_give_notice(kr_engine *engine)
 {
     kr_notice *notice = KR_FIRST(&engine->notices, kr_notice, link);
     kr_window *window = notice->window;
@@ -85,14 +87,22 @@ void kr_window_give_notice(kr_engine *engine)
 
 static inline void note_change(kr_window *window, kr_group *group)
 {
-    window->version++;
-    if (kr_list_empty(&window->watchers))
-        return;
     if (kr_window_is_grouped(window) && kr_list_empty(&group->in_changed))
         kr_list_append(&window->changed_groups, &group->in_changed);
     if (kr_list_empty(&window->in_changed))
         kr_list_append(&window->engine->changed_windows, &window->in_changed);
     window->engine->changed = true;
+}
+
+/* With nobody impatient, every check on the window is false, and only a new row can change that. */
+static inline bool new_row_matters(const kr_window *window)
+{
+    KR_EACH(link, &window->watchers) {
+        const kr_watch *watch = KR_CONTAINER(link, kr_watch, link);
+        if (kr_minimums_met(watch->minimums) || KR_UNLIKELY(window->impatient))
+            return true;
+    }
+    return false;
 }
 
 /* Leaving */
@@ -122,30 +132,51 @@ KR_APART static void leave_partition(kr_window *window, kr_row *row)
         kr_keyed_remove(&window->partitions, &row->partition->keyed, sizeof(kr_partition));
 }
 
-static inline void remove_row(kr_window *window, kr_row *row)
+/* `bare` is always `window->is_bare`. As a constant, it lets the compiler leave out what cannot apply. */
+static KR_INLINE void remove_row_from(kr_window *window, kr_row *row, bool bare)
 {
-    kr_list_remove(&row->by_age);
+    kr_list_unlink(&row->by_age);
     window->count--;
-    window->engine->counts.rows--;
-    if (window->spec.retain)
+    window->version++;
+    if (!bare && window->partitioned)
         leave_partition(window, row);
-    if (KR_UNLIKELY(window->spec.removable))
+    if (!bare && KR_UNLIKELY(window->spec.removable))
         kr_table_remove(&window->by_number, &row->by_number);
-    if (row->group) {
-        kr_group_remove(row->group, &window->spec.layout, row);
-        if (KR_UNLIKELY(window->spec.on_leave))
-            add_notice(window, row, false);
-        note_change(window, row->group);
-        free_if_unused(window, row->group);
+    if (bare || row->group) {
+        kr_group_leave(row->group, row, bare || window->spec.layout.counts_types);
+        if (!bare)
+            kr_group_subtract(row->group, &window->spec.layout, row);
+        if (KR_UNLIKELY(window->impatient)) {
+            if (window->spec.on_leave)
+                add_notice(window, row, false);
+            if (!kr_list_empty(&window->watchers))
+                note_change(window, row->group);
+        }
+        if (!bare)
+            free_if_unused(window, row->group);
     }
     kr_event_release(row->event);
-    kr_give(row, window->row_size);
+    kr_give(row, bare ? sizeof *row : window->row_size);
 }
 
-void kr_window_expire(kr_window *window)
+KR_APART KR_ONE_PIECE static void remove_row(kr_window *window, kr_row *row)
 {
-    while (oldest_deadline_ns(window) <= window->engine->now_ns)
+    remove_row_from(window, row, false);
+}
+
+static KR_INLINE void remove_oldest_row(kr_window *window)
+{
+    if (window->is_bare)
+        remove_row_from(window, oldest_row(window), true);
+    else
         remove_row(window, oldest_row(window));
+}
+
+KR_APART KR_ONE_PIECE void kr_window_expire(kr_window *window)
+{
+    int64_t cutoff_ns = window->spec.within_ns ? window->engine->now_ns - window->spec.within_ns : -1;
+    while (window->count && oldest_row(window)->stamp_ns <= cutoff_ns)
+        remove_oldest_row(window);
     schedule(window);
 }
 
@@ -161,15 +192,19 @@ void kr_window_add_impatient(kr_window *window, int change)
         schedule(window);
 }
 
-void kr_window_clear(kr_window *window)
+KR_APART KR_ONE_PIECE void kr_window_clear(kr_window *window)
 {
     while (window->count)
-        remove_row(window, oldest_row(window));
+        remove_oldest_row(window);
     window->due_ns = KR_NEVER;
 }
 
 void kr_window_clear_focus(kr_window *window)
 {
+    if (!kr_window_is_grouped(window)) {
+        kr_window_clear(window);
+        return;
+    }
     while (!kr_list_empty(&window->focus->rows))
         remove_row(window, KR_FIRST(&window->focus->rows, kr_row, in_group));
     schedule(window);
@@ -191,11 +226,16 @@ void kr_windows_drop_presses(kr_engine *engine)
         kr_window *window = KR_CONTAINER(in_engine, kr_window, in_engine);
         if (window->spec.survives_loss)
             continue;
+        /* Summaries need rows to leave oldest first, so there a press takes the older rows along. */
+        bool in_turn = window->spec.layout.summarised.count && window->spec.layout.leaving == KR_OLDEST_FIRST;
         for (kr_link *link = window->rows.next, *next; link != &window->rows; link = next) {
             kr_row *row = KR_CONTAINER(link, kr_row, by_age);
             next = link->next;
-            if (engine->types.items[row->type].input || row->type <= KR_TYPE_RELEASE)
-                remove_row(window, row);
+            if (!engine->types.items[row->type].input && row->type > KR_TYPE_RELEASE)
+                continue;
+            while (in_turn && oldest_row(window) != row)
+                remove_oldest_row(window);
+            remove_row(window, row);
         }
         schedule(window);
     }
@@ -205,11 +245,9 @@ void kr_windows_drop_presses(kr_engine *engine)
 
 KR_APART static void join_partition(kr_window *window, kr_row *row, const kr_value *values)
 {
-    kr_partition *partition = NULL;
-    if (window->partition_follows_group && row->group && row->group->count)
-        partition = KR_LAST(&row->group->rows, kr_row, in_group)->partition;
     kr_key key = kr_key_in(values, &window->spec.partition);
-    if (!partition && !(partition = (kr_partition *)kr_keyed_find(&window->partitions, key))) {
+    kr_partition *partition = (kr_partition *)kr_keyed_find(&window->partitions, key);
+    if (!partition) {
         partition = (kr_partition *)kr_keyed_add(&window->partitions, key, sizeof *partition);
         kr_list_init(&partition->rows);
     }
@@ -224,49 +262,78 @@ static inline size_t held_items(const kr_window *window)
     return window->spec.running ? window->by_key.count + window->spec.layout.seen.count : window->count;
 }
 
-inline uint64_t kr_window_push(kr_window *window, kr_arrival *arrival, int64_t stamp_ns)
+static KR_INLINE uint64_t push(kr_window *window, kr_arrival *arrival, int64_t stamp_ns, bool bare)
 {
     kr_window_spec *spec = &window->spec;
-    if (KR_UNLIKELY(!window->part.active))
-        return 0;
-    kr_window_catch_up(window);
+    /* Whoever reads the window catches up first, so here it is only to keep memory in bounds. */
+    if (!bare || window->count >= MAX_OVERDUE_ROWS)
+        kr_window_catch_up(window);
 
-    kr_row *row = kr_take(window->row_size);
-    uint64_t number = row->number = ++window->pushed;
+    kr_group *group = window->focus;
+    if (!bare && !kr_tests_pass(spec->where.items, spec->where.count, arrival->values)) {
+        group = NULL;
+    } else if (!bare && kr_window_is_grouped(window)) {
+        kr_window_focus_on(window, kr_key_in(arrival->values, &spec->group));
+        group = window->focus;
+    }
+    if (!bare && spec->retain && !window->partitioned && group->count == (int64_t)spec->retain)
+        remove_row_from(window, KR_FIRST(&group->rows, kr_row, in_group), false);
+
+    kr_row *row = kr_take(bare ? sizeof *row : window->row_size);
+    uint64_t number = row->number = ++window->version;
     row->stamp_ns = stamp_ns;
     row->type = arrival->type;
-    row->event = arrival->count ? kr_arrival_keep(arrival) : NULL;
-    row->group = NULL;
-    if (kr_tests_pass(spec->where.items, spec->where.count, arrival->values)) {
-        if (kr_window_is_grouped(window))
-            kr_window_focus_on(window, kr_key_in(arrival->values, &spec->group));
-        row->group = window->focus;
-    }
-    if (spec->retain)
+    row->event = arrival->count && !spec->forgets_fields ? kr_arrival_keep(arrival) : NULL;
+    row->group = group;
+    if (!bare && window->partitioned)
         join_partition(window, row, arrival->values);
-    if (row->group) {
-        kr_group_add(row->group, &spec->layout, row);
-        if (KR_UNLIKELY(spec->on_enter))
+    if (bare || group) {
+        kr_group_enter(group, row, bare || spec->layout.counts_types);
+        if (!bare)
+            kr_group_add(group, &spec->layout, row, arrival->values);
+        if (!bare && KR_UNLIKELY(spec->on_enter))
             add_notice(window, row, true);
-        note_change(window, row->group);
+        if (new_row_matters(window))
+            note_change(window, group);
     }
 
-    if (KR_UNLIKELY(spec->running)) {
-        if (row->group)
+    if (!bare && KR_UNLIKELY(spec->running)) {
+        if (group)
             kr_list_remove(&row->in_group);
         kr_event_release(row->event);
         kr_give(row, window->row_size);
     } else {
-        if (KR_UNLIKELY(spec->removable))
+        if (!bare && KR_UNLIKELY(spec->removable))
             kr_table_add(&window->by_number, &row->by_number, kr_mix(0, number));
         kr_list_append(&window->rows, &row->by_age);
         window->count++;
-        window->engine->counts.rows++;
-        schedule(window);
+        /* Otherwise the oldest row is as it was, and so is the deadline. */
+        if (window->count == 1 || (!bare && spec->retain))
+            schedule(window);
     }
-    if (KR_UNLIKELY(held_items(window) > KR_MAX_ROWS))
+    if (KR_UNLIKELY((bare ? window->count : held_items(window)) > KR_MAX_ROWS))
         kr_owner_pass_limit(window->part.owner, KR_LIMIT_ROWS);
     return number;
+}
+
+KR_APART KR_ONE_PIECE static uint64_t push_in_full(kr_window *window, kr_arrival *arrival, int64_t stamp_ns)
+{
+    return push(window, arrival, stamp_ns, false);
+}
+
+inline uint64_t kr_window_push(kr_window *window, kr_arrival *arrival, int64_t stamp_ns)
+{
+    if (KR_UNLIKELY(!window->part.active))
+        return 0;
+    return window->is_bare ? push(window, arrival, stamp_ns, true) : push_in_full(window, arrival, stamp_ns);
+}
+
+size_t kr_windows_count_rows(const kr_engine *engine)
+{
+    size_t rows = 0;
+    KR_EACH(link, &engine->windows)
+        rows += KR_CONTAINER(link, kr_window, in_engine)->count;
+    return rows;
 }
 
 /* Making and ending. A stopped window stays readable, as an empty one. */
@@ -329,12 +396,17 @@ kr_window *kr_window_new(kr_owner *owner, const kr_window_spec *given)
     window->engine = owner->engine;
     window->spec = *given;
     kr_window_spec *spec = &window->spec;
-    window->partition_follows_group = !(field_set(&spec->partition) & ~field_set(&spec->group));
+    kr_fields partition = field_set(&spec->partition), group = field_set(&spec->group);
+    window->partitioned = spec->retain && (partition != group || spec->where.count);
     if (spec->running)
         spec->layout.leaving = KR_NEVER_LEAVE;
-    else if (spec->removable || (spec->retain && !window->partition_follows_group))
+    else if (spec->removable || (spec->retain && (partition & ~group)))
         spec->layout.leaving = KR_ANY_ORDER;
     kr_layout_finish(&spec->layout);
+    spec->forgets_fields &= !spec->layout.needs_events && !spec->on_enter && !spec->on_leave;
+    window->is_bare = !group && !spec->retain && !spec->where.count && !spec->on_enter && !spec->running &&
+                      !spec->removable && !spec->layout.distincts && !spec->layout.summarised.count;
+    spec->layout.counts_types |= window->is_bare;
     window->row_size = kr_row_size(&spec->layout);
     window->fields_needed = count_fields_needed(spec);
     window->due_ns = KR_NEVER;

@@ -16,7 +16,7 @@ typedef struct {
     KR_VECTOR(kr_test) where;
     kr_event *constants; /* holds the text of those tests */
     kr_layout layout;    /* with only its aggregates */
-    bool running, removable, manual, survives_loss;
+    bool running, removable, manual, survives_loss, forgets_fields;
     void *on_enter, *on_leave;
 } kr_window_spec;
 
@@ -25,15 +25,38 @@ typedef struct {
     kr_engine *engine;
     kr_window_spec spec;
     size_t row_size, fields_needed, count;
-    uint64_t pushed, version;
+    uint64_t version; /* rises with each change, and so also numbers the rows */
     int64_t due_ns; /* when the oldest row is to go by itself */
     size_t impatient; /* how many need a timer */
     kr_timer timer;
     kr_group *focus;
-    bool partition_follows_group;
+    bool partitioned; /* otherwise `retain` applies to each group */
+    bool is_bare;     /* it only counts the rows of a span of time */
     kr_link rows, groups, changed_groups, watchers, in_engine, in_changed;
     kr_table by_key, partitions, by_number;
 } kr_window;
+
+/* A count that a check cannot be true below. Rows that are due to go only make it seem higher. */
+typedef struct {
+    const int64_t *count;
+    int64_t least;
+} kr_minimum; /* a list of them ends with a NULL count */
+
+typedef struct {
+    kr_link link; /* among the watchers of its window or input */
+    struct kr_check *check;
+    kr_window *window;
+    kr_input *input;
+    const kr_minimum *minimums;
+} kr_watch;
+
+static inline bool kr_minimums_met(const kr_minimum *minimum)
+{
+    int64_t surplus = 0; /* gathers sign bits, which leaves one branch for the processor to guess */
+    for (; minimum->count; minimum++)
+        surplus |= *minimum->count - minimum->least;
+    return surplus >= 0;
+}
 
 /* Takes over all that the spec holds. */
 kr_window *kr_window_new(kr_owner *owner, const kr_window_spec *spec);
@@ -46,6 +69,7 @@ void kr_window_expire(kr_window *window);
 void kr_window_clear(kr_window *window);
 void kr_window_clear_focus(kr_window *window);
 void kr_windows_drop_presses(kr_engine *engine);
+size_t kr_windows_count_rows(const kr_engine *engine);
 
 static inline bool kr_window_is_grouped(const kr_window *window)
 {
