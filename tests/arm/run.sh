@@ -1,14 +1,10 @@
 #!/bin/bash
-# Usage: run.sh arm64|armhf PYTHON SDIST [PYTEST ARGUMENT...]
+# Usage: run.sh ARCHITECTURE TRIPLET QEMU PYTHON SDIST [PYTEST ARGUMENT...]
 # Cross-builds the extensions with the project's own setup.py, and runs tests on them under qemu-user.
 set -euo pipefail
 
-architecture=$1 python=$2 sdist=$3
-shift 3
-case $architecture in
-    arm64) triplet=aarch64-linux-gnu qemu=qemu-aarch64 ;;
-    armhf) triplet=arm-linux-gnueabihf qemu=qemu-arm ;;
-esac
+architecture=$1 triplet=$2 qemu=$3 python=$4 sdist=$5
+shift 5
 
 sysroot=$(tests/cached.sh tests/arm/sysroot.sh "$architecture")/root
 # The sysroot's own /usr/include comes last: it is only there for pyconfig.h.

@@ -34,6 +34,7 @@ def guest(tmp_path_factory):
         guest.run(f"""
             python3 -m venv --without-pip {CLONE}/.venv
             tar -xf /mnt/packages.tar -C {CLONE}/.venv/lib/python3.11/site-packages
+            rm -r {CLONE}/.venv/lib/python3.11/site-packages/keyrig/commands/__pycache__  # as in a new clone
             chown -R pi: {CLONE}
         """)
         yield guest
@@ -43,6 +44,7 @@ def guest(tmp_path_factory):
 def installed(guest):
     """What a new user gets: the state of the service straight after the first install."""
     printed = guest.run(as_pi(f"umask 077; {INSTALL}"))
+    print(printed)
     rig = Rig(guest)
     return rig, printed, rig.make_order()
 

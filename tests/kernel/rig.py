@@ -32,6 +32,8 @@ class Rig:
         self.guest.write(DROP_IN, f"[Service]\n{unit}")
         self.pins(f"""
             rm -rf /var/lib/keyrig/*
+            journalctl --sync
+            rm -f /run/log-read
             journalctl --cursor-file=/run/log-read -n1 >/dev/null
             open {KEY_A} {KEY_B} {FIRE}
             systemctl daemon-reload

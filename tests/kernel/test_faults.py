@@ -105,3 +105,15 @@ def test_the_rig_recovers_when_its_chip_comes_back(rig):
     wait_until(lambda: not rig.status()["faults"], "the fault to clear")
     rig.make_order()
     assert rig.unit("MainPID") == process
+
+
+def test_the_service_waits_for_a_chip_that_is_missing_at_start(rig):
+    rig.start()
+    rig.pins("systemctl stop keyrig; remove_chip")
+    try:
+        assert rig.guest.attempt("systemctl start keyrig")[0] != 0
+        assert "no GPIO chip" in rig.log()
+    finally:
+        rig.pins("make_chip")
+    wait_until(lambda: rig.unit("SubState") == "running", "another try")
+    rig.make_order()

@@ -22,7 +22,7 @@ def test_edges_give_an_order_and_the_led(rig, backend):
 
     rig.pins(f"tap {KEY_A}; sleep 1.5; tap {KEY_B} {FIRE}; sleep 1.5")
     assert (rig.orders(), rig.led()) == ([], False)
-    assert "too late" in rig.log()
+    wait_until(lambda: "miss" in rig.log(), "the near miss in the journal")
 
     order = rig.make_order()
     assert order["number"] == 1
@@ -107,6 +107,25 @@ def test_a_busy_pin_names_its_holder(rig):
             assert "gpiomon" in output
     finally:
         rig.guest.run("systemctl stop holder")
+
+
+def test_the_wiring_test_finds_swapped_wires(rig):
+    rig.start()
+    assert "sudo systemctl stop keyrig" in rig.guest.attempt("keyrig doctor --wiring")[1]
+    printed = rig.pins(f"""
+        systemctl stop keyrig
+        printf 'y\\nn\\n' | keyrig doctor --wiring 2>&1 | while read -r line; do
+            echo "$line"
+            case $line in
+                "Press key_a"*) tap {KEY_B} ;;
+                "Press key_b"*) tap {KEY_A} ;;
+                "Press fire"*) tap {FIRE} ;;
+            esac
+        done
+    """)
+    assert "FAIL  key_a     it pressed key_b" in printed
+    assert "ok    fire" in printed
+    assert "2 problems found" in printed
 
 
 def test_the_doctors_remedy_for_a_missing_group_works(rig):
