@@ -32,12 +32,14 @@ _RPI_GPIO_BREAKS_AT = (6, 6)
 def examine(config: Config) -> Iterator[Finding]:
     is_service = places.is_service(config.path)
     user = (User.of_service() if is_service else None) or User.current()
-    yield Finding("config", str(config.path or "none, so the default wiring"))
+    aside = f" (the service has its own: --config {places.SERVICE_CONFIG})"
+    is_one_of_two = places.SERVICE_CONFIG.exists() and not is_service
+    yield Finding("config", f"{config.path or 'none, so the default wiring'}{aside if is_one_of_two else ''}")
     yield _rules(config)
     rig = None
     try:
         rig = ask(config.status_socket)
-        yield from _rig(rig, is_service)
+        yield from _rig(config, rig)
     except RigError as error:
         yield Finding.of("rig", error)
     yield _library(config)
@@ -56,13 +58,19 @@ def _rules(config: Config) -> Finding:
     return Finding("rules", ", ".join(map(str, config.rules)) or "the shipped two-key rule")
 
 
-def _rig(rig: Status | None, is_service: bool) -> Iterator[Finding]:
-    if rig is None and is_service:
+def _rig(config: Config, rig: Status | None) -> Iterator[Finding]:
+    if rig is None and places.is_service(config.path):
+        drop_ins = [
+            f"\nFor `{key}`, it needs ReadWritePaths={folder} in `sudo systemctl edit keyrig`."
+            for key, folder in (("orders", config.orders), ("recordings", config.recordings))
+            if not folder.is_relative_to(places.SERVICE_STATE)
+        ]
         yield Finding(
             "rig",
             "the service is not running",
             "Mend any other problem here, then run `sudo systemctl restart keyrig`.\n"
-            "`journalctl -u keyrig` shows its log. `keyrig install-service` brings back a removed one.",
+            "`journalctl -u keyrig` shows its log. `keyrig install-service` brings back a removed one."
+            + "".join(drop_ins),
         )
     elif rig:
         yield Finding("rig", f"running, as process {rig.pid}")

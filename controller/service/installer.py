@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import keyrig.systemd
@@ -68,6 +69,8 @@ class Installer:
     def remove(self) -> None:
         self._check_program_folder()
         if self._stop():
+            with suppress(RigError):  # it complains of a unit that has never run
+                self._tool("systemctl", "reset-failed", UNIT)
             self._tool("systemctl", "disable", UNIT)
         for path in SYSTEM_FILES.values():
             self._at(path).unlink(missing_ok=True)

@@ -108,7 +108,7 @@ def _from_system(library: metadata.Distribution) -> bool:
 
 def _copy(source: Path, target: Path) -> None:
     """Follows links, and keeps the time, so that bytecode stays valid. Owner and mode are not kept."""
-    if source.is_file():
+    if source.is_file() and not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, target)
         status = source.stat()

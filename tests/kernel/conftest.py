@@ -44,7 +44,6 @@ def guest(tmp_path_factory):
 def installed(guest):
     """What a new user gets: the state of the service straight after the first install."""
     printed = guest.run(as_pi(f"umask 077; {INSTALL}"))
-    print(printed)
     rig = Rig(guest)
     return rig, printed, rig.make_order()
 

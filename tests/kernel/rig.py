@@ -11,6 +11,8 @@ INSTALL = f"sudo {CLONE}/.venv/bin/python -m keyrig install-service"
 CONFIG = "/etc/keyrig/keyrig.toml"
 RULE = "/etc/keyrig/two_key.toml"
 ORDERS = "/var/lib/keyrig/orders"
+BACKENDS = ("gpiod", "gpiozero", "rpigpio")
+PI_4_REVISION = "c03114"
 DROP_IN = "/etc/systemd/system/keyrig.service.d/test.conf"
 
 
@@ -22,11 +24,16 @@ class Rig:
     def __init__(self, guest):
         self.guest = guest
         self.shipped_rule = guest.run(f"cat {RULE}")
-        self.shipped_config = guest.run(f"cat {CONFIG}")
 
-    def start(self, config="", window="1s", unit=""):
+    def start(self, config="", window="1s", unit="", backend="gpiod"):
         """Start afresh, with no orders. The LED stays lit for long, so that a slow guest cannot miss it."""
         self.guest.run("systemctl stop keyrig")
+        if backend != "gpiod":
+            config += f'[gpio]\nbackend = "{backend}"'
+            # These libraries refuse to start on anything but a Pi.
+            self.guest.write("/etc/pi-cpuinfo", f"Revision\t: {PI_4_REVISION}")
+            unit += "\nBindReadOnlyPaths=/etc/pi-cpuinfo:/proc/cpuinfo"
+            unit += f"\nEnvironment=RPI_LGPIO_REVISION={PI_4_REVISION}"
         self.guest.write(CONFIG, f'rules = ["two_key.toml"]\n[leds.led]\npin = 24\ntime = "600s"\n{config}')
         self.set_window(window)
         self.guest.write(DROP_IN, f"[Service]\n{unit}")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.kernel.guest import wait_until
-from tests.kernel.rig import CONFIG, FIRE, KEY_A, KEY_B, RULE, as_pi
+from tests.kernel.rig import BACKENDS, CONFIG, FIRE, KEY_A, KEY_B, RULE, as_pi
 
 PORT = "/dev/serial/by-id/usb-QEMU_QEMU_USB_SERIAL_RIG1-if00-port0"
 
@@ -24,17 +24,24 @@ def test_a_frozen_process_is_restarted(rig):
     assert rig.make_order()["number"] == first["number"] + 1
 
 
-@pytest.mark.parametrize(
-    ("unit", "left_lit"), [("", False), ("ExecStopPost=", True)], ids=["unit", "control"]
-)
-def test_the_led_is_off_after_sigkill(rig, unit, left_lit):
-    """The control shows that it is ExecStopPost, and not the simulated chip, that switches it off."""
-    rig.start(unit=f"Restart=no\n{unit}")
+def kill_with_the_led_lit(rig):
     rig.make_order()
     rig.guest.write(CONFIG, "half an edit")
     rig.signal("KILL")
     wait_until(lambda: rig.unit("ActiveState") == "failed", "the unit to end")
-    assert rig.led() == left_lit
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_the_led_is_off_after_sigkill(rig, backend):
+    rig.start(unit="Restart=no", backend=backend)
+    kill_with_the_led_lit(rig)
+    assert not rig.led()
+
+
+def test_without_the_units_help_it_would_stay_lit(rig):
+    rig.start(unit="Restart=no\nExecStopPost=")
+    kill_with_the_led_lit(rig)
+    assert rig.led()
 
 
 def test_reload_applies_new_rules_and_survives_wrong_ones(rig):

@@ -5,18 +5,14 @@ from datetime import datetime, timedelta
 import pytest
 
 from tests.kernel.guest import wait_until
-from tests.kernel.rig import FIRE, KEY_A, KEY_B, as_pi
+from tests.kernel.rig import BACKENDS, FIRE, KEY_A, KEY_B, as_pi
 
-# Both libraries refuse to start on anything but a Pi, so the unit is told that this is a Pi 4.
-REVISION = "c03114"
-AS_A_PI = f"Environment=RPI_LGPIO_REVISION={REVISION}\nBindReadOnlyPaths=/etc/pi-cpuinfo:/proc/cpuinfo"
 KERNEL_BUFFER = 1024
 
 
-@pytest.mark.parametrize("backend", ["gpiod", "gpiozero", "rpigpio"])
+@pytest.mark.parametrize("backend", BACKENDS)
 def test_edges_give_an_order_and_the_led(rig, backend):
-    rig.guest.write("/etc/pi-cpuinfo", f"Revision\t: {REVISION}")
-    rig.start(f'[gpio]\nbackend = "{backend}"', unit=AS_A_PI)
+    rig.start(backend=backend)
     assert backend in rig.status()["backend"]
     assert not rig.led()
 
@@ -27,7 +23,9 @@ def test_edges_give_an_order_and_the_led(rig, backend):
     order = rig.make_order()
     assert order["number"] == 1
     assert set(order["presses"]) == {"key_a", "key_b", "fire"}
-    rig.stop_and_replay()
+    events = [line.split(",")[1:] for line in rig.stop_and_replay().splitlines()]
+    for name in order["presses"]:
+        assert [event[1] for event in events if event[:1] == [name]] == ["is_off", "on", "off", "on", "off"]
 
 
 def test_a_key_that_is_on_at_start_is_no_press(rig):

@@ -98,6 +98,11 @@ def test_with_no_config_here_the_service_is_examined(doctor, holders):
     status, report = doctor()
     assert status == 1
     assert "the service is not running" in report
+    assert "ReadWritePaths" not in report
+
+    places.SERVICE_CONFIG.write_text('orders = "/media/stick"')
+    assert "ReadWritePaths=/media/stick" in doctor()[1]
+    assert f"the service has its own: --config {places.SERVICE_CONFIG}" in doctor("")[1]
 
 
 @pytest.mark.parametrize(
