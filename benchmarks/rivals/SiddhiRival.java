@@ -17,14 +17,14 @@ import java.util.stream.Stream;
  */
 public class SiddhiRival {
     static final String TWO_KEY = """
-        define stream In(now long, key int);
+        define stream Input(now long, key int);
         define stream Start(row int);
         @PrimaryKey('row') define table Latest(row int, a long, b long, fire long);
         from Start select row, -1000000000L as a, -1000000000L as b, -1000000000L as fire insert into Latest;
-        from In[key == 0] select now update Latest set Latest.a = now on Latest.row == 0;
-        from In[key == 1] select now update Latest set Latest.b = now on Latest.row == 0;
-        from In[key == 2] select now update Latest set Latest.fire = now on Latest.row == 0;
-        from In join Latest on Latest.row == 0 select now - minimum(Latest.a, Latest.b, Latest.fire) as age
+        from Input[key == 0] select now update Latest set Latest.a = now on Latest.row == 0;
+        from Input[key == 1] select now update Latest set Latest.b = now on Latest.row == 0;
+        from Input[key == 2] select now update Latest set Latest.fire = now on Latest.row == 0;
+        from Input join Latest on Latest.row == 0 select now - minimum(Latest.a, Latest.b, Latest.fire) as age
             having age < 1000000000L insert into Match;
         from Match select -1000000000L as old
             update Latest set Latest.a = old, Latest.b = old, Latest.fire = old on Latest.row == 0;
@@ -33,8 +33,8 @@ public class SiddhiRival {
     // Its fastest form: the caller looks up the sensor's normal value, outside the timing when in memory.
     // Its windows include their end, and stamps are whole milliseconds.
     static final String SENSORS = """
-        define stream In(pressure bool, sensor string, value double, normal double);
-        from In[value >= normal * 1.02 and (not pressure or value >= normal * 1.05)] insert into Raised;
+        define stream Input(pressure bool, sensor string, value double, normal double);
+        from Input[value >= normal * 1.02 and (not pressure or value >= normal * 1.05)] insert into Raised;
         from Raised[value >= normal * 1.10] select sensor insert into Match;
         from every t = Raised[not pressure] -> Raised[pressure and sensor == t.sensor] within 2999 millisec
             select t.sensor insert into Match;
@@ -70,7 +70,7 @@ public class SiddhiRival {
         app.start();
         if (job.equals("two_key"))
             app.getInputHandler("Start").send(0, new Object[] {0});
-        InputHandler input = app.getInputHandler("In");
+        InputHandler input = app.getInputHandler("Input");
         long start = System.nanoTime();
         for (Event event : events)
             input.send(event.getTimestamp(), event.getData());
