@@ -6,21 +6,6 @@ import pytest
 
 
 @pytest.fixture
-def virtual_rig(tmp_path):
-    from tests.controller.virtual_rig import VirtualRig
-
-    made = []
-
-    def make(*rules, **options):
-        made.append(VirtualRig(tmp_path, *rules, **options))
-        return made[-1]
-
-    yield make
-    for rig in made:
-        rig.stop()
-
-
-@pytest.fixture
 def start_keyrig(tmp_path, tmp_path_factory):
     """Starts the command in `tmp_path`, with a home of its own and no way to reach a real systemd."""
     home = tmp_path_factory.mktemp("h")  # a short name, since a socket's path is limited to 107 bytes

@@ -18,10 +18,10 @@ def test_the_led_lights_after_the_last_sync_and_for_two_seconds(virtual_rig, mon
     watched = WatchedDisk(monkeypatch, tmp_path / "orders")
     lit_during = []
     watched.before = lambda call, name: lit_during.append(rig.lit)
-    rig.tap(*INPUTS)
+    rig.press(*INPUTS)
     assert rig.lit
     assert ("fsync", "orders") in watched.log and not any(lit_during)
-    rig.wait(10)
+    rig.advance(10)
     (on_ns, _, on), (off_ns, _, off) = rig.led_changes
     assert (on, off, off_ns - on_ns, rig.lit) == ("on", "off", 2_000_000_000, False)
 
@@ -39,10 +39,10 @@ def test_with_any_call_failing_a_steady_led_has_its_order(tmp_path, monkeypatch,
 
     for failing in range(30):
         watched.fail_call(failing, errno.EIO)
-        rig.tap(*INPUTS)
-        rig.wait(3)
+        rig.press(*INPUTS)
+        rig.advance(3)
     assert durable == list(range(1, 31))
-    assert len(rig.orders()) == 30
+    assert len(rig.orders) == 30
 
 
 def test_on_a_full_disk_orders_are_kept_and_the_led_blinks(virtual_rig, monkeypatch, tmp_path):
@@ -53,17 +53,17 @@ def test_on_a_full_disk_orders_are_kept_and_the_led_blinks(virtual_rig, monkeypa
     rig = virtual_rig()
     watched = WatchedDisk(monkeypatch, tmp_path / "orders")
     watched.before = full
-    rig.tap(*INPUTS, *INPUTS)
+    rig.press(*INPUTS, *INPUTS)
     seen = []
     for _ in range(10):
-        rig.wait(0.1)
+        rig.advance(0.1)
         seen.append(rig.lit)
     assert seen in ([True, False] * 5, [False, True] * 5)
     assert [path.name for path in (tmp_path / "orders").iterdir()] == [".last-number"]
-    rig.wait(60)
+    rig.advance(60)
     watched.before = lambda call, name: None
-    rig.wait(2)
-    assert [(order["number"], order["t_ns"]) for order in rig.orders()] == [
+    rig.advance(2)
+    assert [(order["number"], order["t_ns"]) for order in rig.orders] == [
         (1, 200_000_000),
         (2, 500_000_000),
     ]
@@ -78,14 +78,14 @@ def test_on_a_full_disk_orders_are_kept_and_the_led_blinks(virtual_rig, monkeypa
 def test_a_disk_that_does_not_answer_delays_the_led_but_no_decision(virtual_rig):
     disk = Stuck()
     rig = virtual_rig(order_disk=disk)
-    rig.tap(*INPUTS, *INPUTS)
-    assert (len(rig.of_kind(Order)), rig.orders(), rig.led_changes) == (2, [], [])
-    rig.wait(5)
+    rig.press(*INPUTS, *INPUTS)
+    assert (len(rig.of_kind(Order)), rig.orders, rig.led_changes) == (2, [], [])
+    rig.advance(5)
     assert rig.loop.lights.states == {"led": "blinking"}
     assert "does not answer" in rig.loop.faults()[0]
     disk.free()
-    rig.wait(0.001)
-    assert (len(rig.orders()), rig.loop.lights.states, rig.loop.faults()) == (2, {"led": "on"}, [])
+    rig.advance(0.001)
+    assert (len(rig.orders), rig.loop.lights.states, rig.loop.faults()) == (2, {"led": "on"}, [])
 
 
 def test_an_led_asked_for_just_before_its_order_still_waits_for_it(tmp_path):

@@ -15,7 +15,8 @@ from keyrig.clock import WallTime
 from keyrig.rules.errors import Source
 from keyrig.rules.program import SHIPPED_RULE, load
 from keyrig.rules.records import Order
-from tests.controller.virtual_rig import INPUTS, NOON_NS, Stuck, replayed
+from keyrig.virtual_rig import NOON_NS
+from tests.controller.virtual_rig import INPUTS, Stuck, replayed
 from tests.controller.waiting import eventually
 
 HALF_SECOND_RULE = Source("quick.toml", SHIPPED_RULE.read_text().replace('"1s"', '"500ms"'))
@@ -30,7 +31,7 @@ def fumble(rig, seed, moves, pauses=(0.0003, 0.004, 0.009999999, 0.01, 0.03, 0.1
     chance = random.Random(seed)
     for _ in range(moves):
         rig.set(chance.choice(INPUTS), chance.random() < 0.5)
-        rig.wait(chance.choice(pauses))
+        rig.advance(chance.choice(pauses))
 
 
 def files(rig):
@@ -39,8 +40,8 @@ def files(rig):
 
 def test_a_recording_is_its_header_and_then_exactly_what_was_judged(virtual_rig):
     rig = virtual_rig()
-    rig.wait(0.25)
-    rig.tap("fire")
+    rig.advance(0.25)
+    rig.press("fire")
     rig.stop()
     header, lines = rig.recorder.path.read_bytes().split(b"\n", 1)
     assert rig.recorder.path.name == "00001-20270102-120000.csv"
@@ -63,12 +64,12 @@ def test_replay_gives_every_record_of_the_live_run(virtual_rig, seed):
     fumble(rig, seed, 400)
     rig.stop()
     assert replayed(rig.recorder.path) == rig.records
-    on_disk = [(order["t_ns"], order["presses"]) for order in rig.orders()]
+    on_disk = [(order["t_ns"], order["presses"]) for order in rig.orders]
     assert on_disk == [(order.t_ns, order.presses) for order in rig.of_kind(Order)] != []
 
 
 def test_replay_follows_a_run_through_its_parts(virtual_rig):
-    rig = virtual_rig(settings=limited(80_000))
+    rig = virtual_rig(config=limited(80_000))
     fumble(rig, 1, 2500)
     rig.stop()
     assert len(files(rig)) >= 3
@@ -76,10 +77,10 @@ def test_replay_follows_a_run_through_its_parts(virtual_rig):
 
 
 def test_a_long_run_keeps_within_the_limit_and_what_is_left_replays(virtual_rig):
-    rig = virtual_rig(settings=limited(40_000))
+    rig = virtual_rig(config=limited(40_000))
     for seed in range(150):
         fumble(rig, seed, 50)
-        rig.wait(6)
+        rig.advance(6)
         assert sum(path.stat().st_size for path in files(rig)) <= 40_000
     rig.stop()
     assert not rig.recorder.path.exists()
@@ -101,25 +102,25 @@ def test_each_side_of_a_reload_replays_with_its_own_rules(virtual_rig):
 
 def test_a_key_held_through_a_reload_is_no_press_and_the_led_runs_its_time(virtual_rig):
     rig = virtual_rig()
-    rig.wait(10)
+    rig.advance(10)
     for name in INPUTS:
         rig.set(name, True)
-    rig.wait(0.5)
+    rig.advance(0.5)
     rig.loop.reload(load([HALF_SECOND_RULE]))
-    rig.wait(1.5)
+    rig.advance(1.5)
     assert rig.lit
-    rig.wait(0.1)
-    assert (len(rig.orders()), rig.lit) == (1, False)
+    rig.advance(0.1)
+    assert (len(rig.orders), rig.lit) == (1, False)
 
 
 @pytest.mark.parametrize("step_s", [-86_400, 3600])
 def test_a_wall_clock_step_changes_the_label_and_nothing_else(virtual_rig, step_s):
     rig = virtual_rig()
-    rig.tap("key_a", "key_b")
+    rig.press("key_a", "key_b")
     rig.wall = WallTime(NOON_NS + step_s * 10**9, 0)
-    rig.tap("fire")
+    rig.press("fire")
     rig.stop()
-    [order] = rig.orders()
+    [order] = rig.orders
     assert order["presses"] == {"key_a": 0, "key_b": 100_000_000, "fire": 200_000_000}
     assert order["time"] == ("2027-01-01T12" if step_s < 0 else "2027-01-02T13") + ":00:00.200000+00:00"
     assert rig.lines.count(b"keyrig.Clock") == 2
@@ -129,18 +130,18 @@ def test_a_wall_clock_step_changes_the_label_and_nothing_else(virtual_rig, step_
 def test_summer_time_is_anchored_and_jitter_is_not(virtual_rig):
     rig = virtual_rig()
     for wall in (WallTime(NOON_NS + 49_999_999, 0), WallTime(NOON_NS, 3600)):
-        rig.wait(1)
+        rig.advance(1)
         rig.wall = wall
-    rig.wait(1)
+    rig.advance(1)
     anchors = [line for line in rig.lines.decode().splitlines() if "Clock" in line]
     assert anchors[1:] == [f"2.000000000,keyrig.Clock,{NOON_NS + 2 * 10**9},3600"]
 
 
 def test_a_torn_last_line_loses_only_itself(virtual_rig, tmp_path):
     rig = virtual_rig()
-    rig.tap(*INPUTS, "key_a", "key_b")
+    rig.press(*INPUTS, "key_a", "key_b")
     rig.set("fire", True)
-    rig.wait(0.1)
+    rig.advance(0.1)
     whole = rig.recorder.path.read_bytes()
     last = b"0.500000000,fire,on\n"
     assert whole.endswith(last)
@@ -156,7 +157,12 @@ def test_the_card_is_synced_for_an_order_and_at_the_end_only(virtual_rig, mocker
     synced = []
     mocker.patch("os.fsync", lambda descriptor: synced.append(os.readlink(f"/proc/self/fd/{descriptor}")))
     counts = []
-    for act in (lambda: rig.tap(*["key_a"] * 100), lambda: rig.tap(*INPUTS), lambda: rig.wait(600), rig.stop):
+    for act in (
+        lambda: rig.press(*["key_a"] * 100),
+        lambda: rig.press(*INPUTS),
+        lambda: rig.advance(600),
+        rig.stop,
+    ):
         act()
         counts.append(synced.count(str(rig.recorder.path)))
     assert counts == [0, 1, 1, 2]
@@ -174,10 +180,10 @@ def test_a_disk_that_was_full_for_a_while_leaves_the_recording_whole(virtual_rig
         return count
 
     mocker.patch("os.writev", filling)
-    rig.tap(*INPUTS)
+    rig.press(*INPUTS)
     assert rig.loop.lights.states == {"led": "on"}
     room[0] = 10**6
-    rig.wait(2)
+    rig.advance(2)
     rig.stop()
     assert replayed(rig.recorder.path) == rig.records
     assert [notice.split(" in ")[0] for notice in rig.notices] == [
@@ -193,10 +199,10 @@ def test_a_stuck_disk_loses_nothing_below_the_limit_and_starts_afresh_above(
     monkeypatch.setattr(recorder, "MAX_BACKLOG_BYTES", 1000)
     disk = Stuck()
     rig = virtual_rig(recording_disk=disk)
-    rig.tap(*["key_a"] * taps)
+    rig.press(*["key_a"] * taps)
     disk.free()
-    rig.wait(2)
-    rig.tap(*INPUTS)
+    rig.advance(2)
+    rig.press(*INPUTS)
     rig.stop()
     assert len(files(rig)) == recordings
     assert any("has a gap" in notice for notice in rig.notices) == (recordings == 2)
@@ -206,8 +212,8 @@ def test_a_stuck_disk_loses_nothing_below_the_limit_and_starts_afresh_above(
 def test_a_recording_deleted_under_a_running_rig_is_begun_again(virtual_rig):
     rig = virtual_rig()
     shutil.rmtree(rig.recorder.folder)
-    rig.wait(2)
-    rig.tap(*INPUTS)
+    rig.advance(2)
+    rig.press(*INPUTS)
     rig.stop()
     assert rig.notices == ["the recording has been deleted: starting a new one"]
     assert replayed(rig.recorder.path) == rig.records != []

@@ -1,0 +1,108 @@
+"""What must be true of every run. Each is judged from the world's own account, not from the rig's."""
+
+import re
+from bisect import bisect_left
+
+from keyrig.rules.records import Order
+from tests.controller.virtual_rig import replayed
+from tests.models import two_key
+from tests.models.two_key import DEBOUNCE_NS, SECOND
+
+READING = re.compile(rb"(?:celsius: )?([0-9.]+|nan)")
+
+
+def orders_are_the_models(world):
+    """The model knows nothing of stalls, disks or the wall clock, so none of them may change a decision."""
+    expected = [order for stretch in world.stretches for order in _model_orders(stretch, world)]
+    assert [(order.t_ns, order.presses) for order in world.of_kind(Order)] == expected
+
+
+def each_order_is_on_disk_once(world):
+    files = world.orders
+    assert [(f["t_ns"], f["presses"]) for f in files] == [(o.t_ns, o.presses) for o in world.of_kind(Order)]
+    assert len({file["number"] for file in files}) == len(files)
+
+
+def replay_equals_live(world):
+    assert replayed(world.recorder.path) == world.records
+
+
+def a_held_key_never_fires_twice(world):
+    used = [(stamp, name, "on") for order in world.of_kind(Order) for name, stamp in order.presses.items()]
+    assert len(set(used)) == len(used)
+    assert set(used) <= {edge for stretch in world.stretches for edge in stretch.edges}
+
+
+def chunking_changes_no_reading(world):
+    told = re.findall(rb"(?m)^([0-9]+)\.([0-9]+),Oven,(.*)$", world.lines)
+    readings = [(int(whole + part), float(value) if value else None) for whole, part, value in told]
+    assert readings == [(stamp, _value(line)) for stamp, line in world.serial_lines if _is_reading(line)]
+
+
+def offered_is_processed_or_counted_as_lost(world):
+    edges = world.lines.count(b",on\n") + world.lines.count(b",off\n")
+    assert edges == sum(len(stretch.edges) for stretch in world.stretches)
+    assert world.edges_offered == edges + sum(map(int, re.findall(rb"keyrig.Loss,([0-9]+)", world.lines)))
+    counters = world.capture.counters()
+    assert (counters.edges.offered, counters.edges.delivered) == (world.edges_offered, edges)
+    for feed in counters.feeds.values():
+        lost = sum(map(int, re.findall(rb"keyrig.FeedLoss,oven,([0-9]+)", world.lines)))
+        offered = sum(line is not False for _, line in world.serial_lines)
+        assert offered == feed.offered == world.lines.count(b",Oven,") + feed.skipped + lost
+
+
+def a_lit_led_has_its_order_on_disk(world):
+    assert all(age_ns is not None and age_ns < 2 * SECOND for age_ns in world.lit_for_ns)
+    assert world.led_changes or not world.of_kind(Order)
+
+
+def the_led_is_off_after_a_stop(world):
+    assert not world.lit
+
+
+def no_line_or_observer_failed(world):
+    assert world.loop.observer_error is None
+    assert not [notice for notice in world.notices if "skipped" in notice]
+
+
+INVARIANTS = (
+    a_held_key_never_fires_twice,
+    chunking_changes_no_reading,
+    offered_is_processed_or_counted_as_lost,
+    orders_are_the_models,
+    each_order_is_on_disk_once,
+    replay_equals_live,
+    a_lit_led_has_its_order_on_disk,
+    the_led_is_off_after_a_stop,
+    no_line_or_observer_failed,
+)
+
+
+def _model_orders(stretch, world):
+    # A key that is on at the start was pressed too long ago to count.
+    edges = [(-SECOND, name, "on") for name in stretch.on_at_start] + stretch.edges
+    if stretch.end_ns is not None:  # a burst that a loss cuts short is no press
+        last_ns = {name: stamp for stamp, name, _ in edges}
+        edges += [
+            (stretch.end_ns, n, "off") for n, at in last_ns.items() if stretch.end_ns - at < DEBOUNCE_NS
+        ]
+    presses = [(stamp, name, None) for stamp, name in two_key.presses(edges) if stamp >= 0]
+    if world.boards:
+        news = [(stamp, line) for stamp, line in world.serial_lines if line is False or _is_reading(line)]
+        presses = [press for press in presses if _is_cool(news, press[0])]
+    return two_key.orders(presses)
+
+
+def _is_cool(news, stamp_ns):
+    before = bisect_left(news, stamp_ns, key=lambda item: item[0])
+    celsius = _value(news[before - 1][1]) if before and news[before - 1][1] else None
+    return celsius is not None and celsius <= 40
+
+
+def _is_reading(line):
+    return bool(line and READING.fullmatch(line.strip()))
+
+
+def _value(line):
+    number = READING.fullmatch(line.strip())[1]
+    return None if number == b"nan" else float(number)

@@ -1,0 +1,128 @@
+"""What happens to the rig in one scenario, made from its seed alone."""
+
+import errno
+import random
+from dataclasses import dataclass, field
+
+from tests.controller.watched_disk import CALLS
+from tests.models.two_key import MS, SECOND, random_events
+
+INPUTS = ("key_a", "key_b", "fire")
+# A scenario of each costs as much as dozens of others, so they take turns among the seeds.
+RARE_EVERY = 400
+RING_OVERFLOW, SERIAL_FLOOD = 7, 8
+FLOOD_EDGES = 35_000  # more than the ring of edges holds
+FLOOD_LINES = 3_000
+GARBAGE = (b"\xff\xfe\x80", b"Failed to read from sensor!", b"x" * 1500, b"1,2,3", b"   ", b"2\xb01")
+
+
+@dataclass
+class Script:
+    held_at_start: list
+    has_feed: bool
+    moves: list = field(default_factory=list)  # (stamp_ns, a method of World, *arguments), in order
+
+
+def script_of(seed):
+    rng = random.Random(seed)
+    rare = seed % RARE_EVERY
+    script = Script(
+        [name for name in INPUTS if rng.random() < 0.05], rare == SERIAL_FLOOD or rng.random() < 0.1
+    )
+    moves = list(_presses(rng))
+    end_ns = max(move[0] for move in moves) + 50 * MS
+
+    def moment():
+        """Most often just after an edge, where it can do the most harm."""
+        near_ns = rng.choice(moves)[0] + rng.randrange(1, 15 * MS)
+        return near_ns if rng.random() < 0.6 else rng.randrange(1, end_ns)
+
+    for chance, trouble in TROUBLES:
+        while rng.random() < chance:
+            moves += trouble(rng, moment())
+    if rare == RING_OVERFLOW:
+        moves.append((moment(), "flood_edges", rng.choice(INPUTS), FLOOD_EDGES))
+    if script.has_feed:
+        moves += _serial(rng, moment, flood=rare == SERIAL_FLOOD)
+    script.moves = sorted(moves, key=lambda move: move[0])
+    return script
+
+
+def _presses(rng):
+    taped = rng.choice(INPUTS) if rng.random() < 0.05 else None
+    for stamp_ns, name, what in random_events(rng, rng.choice([1, 1, 2, 3])):
+        stamp_ns += 20 * MS
+        yield stamp_ns, "edge", name, what != "off" or name == taped
+        if what is None and name != taped:
+            yield stamp_ns + rng.choice([10 * MS, 30 * MS]), "edge", name, False
+
+
+def _noise(rng, at_ns):
+    name = rng.choice(INPUTS)
+    return [(at_ns, "flip", name), (at_ns + rng.choice([0, 1, MS, 10 * MS - 1, 10 * MS]), "flip", name)]
+
+
+def _stall(rng, at_ns):
+    return [(at_ns, "stall", rng.choice([5 * MS, 300 * MS, 2 * SECOND]))]
+
+
+def _kernel_overflow(rng, at_ns):
+    return [(at_ns, "drop_edges", rng.choice([1, 5 * MS, 200 * MS]))]
+
+
+def _chip_unplugged(rng, at_ns):
+    return [(at_ns, "unplug_chip")]
+
+
+def _clock_step(rng, at_ns):
+    step_ns = rng.choice([-1, 1]) * rng.choice([60 * MS, SECOND, 3600 * SECOND, 400 * 86_400 * SECOND])
+    return [(at_ns, "step_clock", step_ns, rng.choice([0, 3600, -18_000]))]
+
+
+def _disk_fault(rng, at_ns):
+    fault = rng.choice(
+        [
+            ("fail_calls", CALLS, 0.05, errno.EIO),
+            ("fail_calls", ["fsync"], 0.3, errno.EIO),
+            ("fail_calls", [rng.choice(CALLS)], 1, errno.ENOSPC),
+            ("hang", "orders"),
+            ("hang", "recordings"),
+        ]
+    )
+    return [
+        (rng.choice([1, at_ns]), *fault),
+        (at_ns + rng.choice([200 * MS, 2 * SECOND, 6 * SECOND]), "mend_disk"),
+    ]
+
+
+TROUBLES = (
+    (0.3, _noise),
+    (0.3, _stall),
+    (0.12, _kernel_overflow),
+    (0.04, _chip_unplugged),
+    (0.2, _clock_step),
+    (0.15, _disk_fault),
+)
+
+
+def _serial(rng, moment, flood):
+    """Lines are cut into chunks anywhere, so one can span any time, and an unplugging."""
+    lines = [_line(rng) for _ in range(rng.randint(1, 5))]
+    data = b"".join(line + rng.choice([b"\n", b"\r\n", b"\r"]) for line in lines)
+    cuts = sorted(rng.randrange(len(data)) for _ in range(rng.randint(0, 4)))
+    chunks = [data[start:end] for start, end in zip([0, *cuts], [*cuts, len(data)], strict=True)]
+    moves = [(rng.randrange(1, MS), "board_sends", b"celsius: 20\n")] if rng.random() < 0.8 else []
+    for at_ns, chunk in zip(sorted(moment() for _ in chunks), chunks, strict=True):
+        moves.append((at_ns, "board_sends", chunk))
+    if rng.random() < 0.3:
+        gone_ns = moment()
+        moves += [(gone_ns, "unplug_board"), (gone_ns + rng.randrange(1, SECOND), "plug_board")]
+    if flood:
+        moves.append((moment(), "board_sends", b"".join(_line(rng) + b"\n" for _ in range(FLOOD_LINES))))
+    return moves
+
+
+def _line(rng):
+    if rng.random() < 0.2:
+        return rng.choice(GARBAGE)
+    return b"celsius: " + rng.choice([b"21.5", b"39.75", b"40", b"7", b"40.25", b"205", b"nan"])

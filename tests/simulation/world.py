@@ -1,0 +1,241 @@
+"""Plays a script on the real capture and loop, and keeps its own account of what truly happened."""
+
+import os
+import random
+import re
+import struct
+import time
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from keyrig import config
+from keyrig.clock import WallTime
+from keyrig.hw.specs import FeedSpec
+from keyrig.rules.errors import Source
+from keyrig.rules.program import SHIPPED_RULE
+from keyrig.virtual_rig import VirtualRig
+from tests.controller.virtual_rig import Stuck
+from tests.controller.watched_disk import WatchedDisk
+from tests.models.two_key import MS, SECOND
+from tests.simulation.script import INPUTS
+
+PLAIN = config.load(None)
+WITH_FEED = replace(PLAIN, feeds={"oven": FeedSpec("oven", "/unused", "Oven", {"celsius": "float"})})
+TWO_KEY = Source.read(SHIPPED_RULE)
+GUARDED = Source(
+    "guarded.toml",
+    TWO_KEY.text
+    + '[oven]\nfrom = "Oven"\nlast = 1\nclear = "FeedDown"\n'
+    + '[hot]\nblackout = { unless = "oven.celsius <= 40" }\n',
+)
+
+
+@dataclass
+class Stretch:
+    """A time in which no edge was lost."""
+
+    on_at_start: list
+    edges: list = field(default_factory=list)  # (stamp_ns, input, "on" or "off")
+    end_ns: int | None = None
+
+
+class World(VirtualRig):
+    def __init__(self, folder, script, patch):
+        self.levels = {name: name in script.held_at_start for name in INPUTS}
+        self.stretches = [Stretch(script.held_at_start)]
+        self.edges_offered = 0
+        self.serial_lines = []  # (stamp_ns, bytes); None for one that was cut, and False as the board goes
+        self.lit_for_ns = []  # whenever the LED was lit and steady: the age of the last durable order
+        self.disk = WatchedDisk(patch, folder / "orders")
+        self.disks = {"orders": Stuck(), "recordings": Stuck()}
+        self.mend_disk()
+        self._durable = self._calls_seen = self._stalled_until_ns = self._seqno = self._unheard = 0
+        self._durable_ns = self._line_request = None
+        self._unfinished, self._plugged = b"", script.has_feed
+        self._deaf = self._chip_gone = False
+        super().__init__(
+            folder,
+            GUARDED if script.has_feed else TWO_KEY,
+            config=WITH_FEED if script.has_feed else PLAIN,
+            held_at_start=script.held_at_start,
+            order_disk=self.disks["orders"],
+            recording_disk=self.disks["recordings"],
+        )
+
+    def play(self, script):
+        for stamp_ns, move, *arguments in script.moves:
+            if stamp_ns < self._stalled_until_ns:
+                self.now_ns = max(self.now_ns, stamp_ns)
+            elif stamp_ns > self.now_ns:
+                self.now_ns = max(self.now_ns, self._stalled_until_ns)
+                self.advance_to_ns(stamp_ns)
+            getattr(self, move)(*arguments)
+        self.mend_disk()
+        self.advance_to_ns(self.now_ns + 10 * MS)
+        for _ in range(30):
+            if self.outbox:
+                self.advance(0.1)
+
+    def step(self):
+        if self._deaf:
+            self._report_gap()
+        super().step()
+        if self._chip_gone and not self.capture.fault:
+            self._chip_gone = False
+            self._begin_stretch()
+        self._watch_led()
+
+    def led(self, name, state):
+        super().led(name, state)
+        self._watch_led()
+
+    def _watch_led(self):
+        if len(self.disk.log) > self._calls_seen:
+            self._calls_seen = len(self.disk.log)
+            survivors = self.disk.after_power_cut()
+            durable = min(sum(n.endswith(".json") and bool(files[n]) for n in files) for files in survivors)
+            if durable > self._durable:
+                self._durable, self._durable_ns = durable, self.now_ns
+            if self.outbox.written > self._durable:
+                self._durable_ns = None
+        if self.led_changes and self.led_changes[-1][2] != "blinking" and self.lit:
+            self.lit_for_ns.append(None if self._durable_ns is None else self.now_ns - self._durable_ns)
+
+    # Keys
+
+    def edge(self, name, on):
+        if on == self.levels[name]:
+            return
+        self.levels[name] = on
+        if self._deaf:
+            self._unheard += 1
+            pin = self.pins.pin(self.config.inputs[name].pin)
+            listener, pin.when_changed = pin.when_changed, None
+            self.set(name, on)
+            pin.when_changed = listener
+            return
+        self.set(name, on)
+        if not self._chip_gone:
+            self.edges_offered += 1
+            self.stretches[-1].edges.append((self.now_ns, name, "on" if on else "off"))
+
+    def flip(self, name):
+        self.edge(name, not self.levels[name])
+
+    def stall(self, duration_ns):
+        """The loop is kept from running, as by a busy interpreter. Capture goes on."""
+        self._stalled_until_ns = self.now_ns + duration_ns
+
+    def flood_edges(self, name, count):
+        """More edges than the ring holds, while the loop is not looking. Other keys move meanwhile."""
+        self.step()
+        if self._chip_gone:
+            return
+        lost_before = self.capture.counters().edges.lost
+        for number in range(count):
+            self.now_ns += 1_000
+            self.flip(name if number % 5_000 else INPUTS[number % 3])
+        self.step()
+        edges = self.stretches[-1].edges
+        del edges[len(edges) - (self.capture.counters().edges.lost - lost_before) :]
+        self.stretches[-1].end_ns = edges[-1][0]
+        self._begin_stretch()
+
+    def drop_edges(self, duration_ns):
+        """Nothing reads the kernel's queue for a time, and it overflows. The next read shows the gap."""
+        self.step()
+        if not self._chip_gone:
+            self.stall(duration_ns)
+            self.stretches[-1].end_ns = self.now_ns
+            self._deaf, self._unheard = True, 1
+
+    def _report_gap(self):
+        """Tell the reader as the kernel does, by the next edge's number. That one is no key's."""
+        self._deaf = False
+        self._seqno += self._unheard + 1
+        self.edges_offered += self._unheard
+        os.write(self._request()[1], struct.pack("QIIII24x", 0, 1, 99, self._seqno, 0))
+        self._begin_stretch()
+
+    def unplug_chip(self):
+        """It is back when the rig next looks for it."""
+        self.step()
+        if not self._chip_gone:
+            self.stretches[-1].end_ns = self.now_ns
+            ours, kernels = self._request()
+            os.close(kernels)
+            self._line_request, self._seqno, self._chip_gone = None, 0, True
+            self.step()
+            os.close(ours)
+
+    def _request(self):
+        if not self._line_request:
+            self._line_request = os.pipe()
+            self.capture._merger.watch_lines(self._line_request[0], (17, 27, 22))
+        return self._line_request
+
+    def _begin_stretch(self):
+        self.stretches.append(Stretch([name for name, on in self.levels.items() if on]))
+
+    # The clock and the disk
+
+    def step_clock(self, step_ns, utc_offset_s):
+        self.wall = WallTime(self.wall.unix_ns_at_zero + step_ns, utc_offset_s)
+
+    def fail_calls(self, failing, share, code):
+        rng = random.Random(self.now_ns)
+
+        def before(call, name):
+            if call in failing and rng.random() < share:
+                raise OSError(code, os.strerror(code))
+
+        self.disk.before = before
+
+    def hang(self, folder):
+        self.disks[folder].stuck = True
+
+    def mend_disk(self):
+        self.disk.before = lambda call, name: None
+        for disk in self.disks.values():
+            disk.free()
+
+    # The serial board
+
+    def board_sends(self, data):
+        if not self._plugged:
+            return
+        board = self.boards["oven"]
+        self.step()
+        board.send(data)
+        *ended, self._unfinished = re.split(rb"[\r\n]", self._unfinished + data)
+        self.serial_lines += [(self.now_ns, line) for line in ended if line]
+        while board.has_unread_bytes():  # so that this chunk is read apart from the next
+            time.sleep(0.00005)
+        # A line is given up as soon as it is too long.
+        expected = board.lines_ended + (len(self._unfinished) > 1024)
+        self.await_feed("oven", lambda seen: seen.delivered + seen.skipped + seen.lost >= expected)
+
+    def unplug_board(self):
+        self.step()
+        self.boards["oven"].unplug()
+        self.serial_lines += [(self.now_ns, None)] * bool(self._unfinished) + [(self.now_ns, False)]
+        self._unfinished, self._plugged = b"", False
+        self.await_feed("oven", lambda seen: "does not exist" in seen.reason)
+
+    def plug_board(self):
+        self.step()
+        self.boards["oven"].plug()
+        self._plugged = True
+        self.connect("oven")
+
+    def stop(self):
+        try:
+            if self._running and self.boards:
+                self.board_sends(b"\n")
+                self.advance_to_ns(self.now_ns + SECOND)  # losses are told once a second
+            super().stop()
+        finally:
+            for end in self._line_request or ():
+                os.close(end)
+            self._line_request = None
