@@ -7,6 +7,7 @@ from keyrig.hw.mock import mock_factory
 from keyrig.rules.durations import SECOND_NS
 
 _BEYOND_DEBOUNCE_S = 0.02
+_BOUNCE_GAPS_S = (0.0004, 0.0007, 0.0009, 0.0005, 0.0013, 0.0003)  # a cheap switch: 4 ms in all
 
 
 class MockKeys:
@@ -27,11 +28,17 @@ class MockKeys:
         self.set(name, name not in self._held)
         return name in self._held
 
-    def set(self, name: str, on: bool) -> None:
+    def set(self, name: str, on: bool, bounce: bool = False) -> None:
         """Move a contact, once its last level has held long enough to count."""
         spec = self._inputs[name]
         time.sleep(max(0.0, self._steady_at.get(name, 0.0) - time.monotonic()))
         pin = self.factory.pin(spec.pin)
-        (pin.drive_low if on == spec.active_low else pin.drive_high)()
+        there, back = (
+            (pin.drive_low, pin.drive_high) if on == spec.active_low else (pin.drive_high, pin.drive_low)
+        )
+        there()
+        for number, gap_s in enumerate(_BOUNCE_GAPS_S if bounce else ()):
+            time.sleep(gap_s)
+            (there if number % 2 else back)()
         (self._held.add if on else self._held.discard)(name)
         self._steady_at[name] = time.monotonic() + spec.debounce_ns / SECOND_NS + _BEYOND_DEBOUNCE_S

@@ -37,13 +37,17 @@ def create(path: Path) -> int:
 def prune(folder: Path, keep_bytes: int) -> None:
     """Delete the oldest recordings, and nothing else, to make room for one more."""
     total = 0
-    for newer, (_, _, path) in enumerate(sorted(_listed(folder), reverse=True)):
+    for newer, path in enumerate(newest_first(folder)):
         with suppress(OSError):  # it has gone already, is in use or is not ours to delete
             total += path.stat().st_size
             if total > keep_bytes or newer + 1 >= MAX_RECORDINGS:
                 with disk.opened(path, os.O_RDONLY) as file:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     os.unlink(path)
+
+
+def newest_first(folder: Path) -> list[Path]:
+    return [path for _, _, path in sorted(_listed(folder), reverse=True)]
 
 
 def _listed(folder: Path) -> list[tuple[int, int, Path]]:

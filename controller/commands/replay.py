@@ -6,6 +6,7 @@ import sys
 
 from keyrig import config
 from keyrig.output import encode_jsonl, encode_text
+from keyrig.panel import options as panel_options
 from keyrig.replay_report import OrderFiles, Report
 from keyrig.rules.errors import InputError
 from keyrig.rules.program import Program, load
@@ -41,14 +42,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--orders", metavar="DIR", help="write order files into this folder")
     parser.add_argument("--config", metavar="FILE", help="take the inputs, LEDs and feeds from this config")
+    parser.add_argument("--html", metavar="FILE", help="write the timeline as one self-contained page")
+    panel_options.add(parser, "serve a page that steps through the events")
 
 
 def run(arguments: argparse.Namespace) -> int:
+    panel_options.check(arguments)
     report = Report(None if arguments.count else _ENCODERS[arguments.format])
     with _open(arguments.events) as file:
         name = "<stdin>" if arguments.events == "-" else arguments.events
         replay = Replay(file, name, evt=name.lower().endswith(".evt"))
         program = _program(arguments, replay.header)
+        if arguments.panel or arguments.html is not None:
+            from keyrig.panel.replaying import show
+
+            return show(arguments, replay, program)
         try:
             _judge(replay, program, report, arguments)
         except HostError as error:

@@ -12,6 +12,7 @@ from keyrig import config, places
 from keyrig.console import Console
 from keyrig.live import Live
 from keyrig.notify import Notifier
+from keyrig.panel import options as panel_options
 from keyrig.rules import program
 from keyrig.wiring import describe
 
@@ -26,9 +27,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--status-socket", metavar="PATH", help="where `keyrig status` finds this rig")
     add("--explain", action="store_true", help="explain every attempt that does not fire, in all rules")
     add("--format", choices=("text", "jsonl"), default="text", help="how results are printed")
+    panel_options.add(parser, "serve a page that shows the rig live, and can press mock keys")
 
 
 def run(arguments: Namespace) -> int:
+    panel_options.check(arguments)
     settings = config.load(config.find(arguments.config)).overridden(
         orders=arguments.orders, recordings=arguments.recordings, status_socket=arguments.status_socket
     )
@@ -40,11 +43,18 @@ def run(arguments: Namespace) -> int:
             from keyrig.mock_keys import MockKeys  # gpiozero would cost the service memory
 
             keys = MockKeys(settings)
+        panel = None
+        if arguments.panel:
+            from keyrig.panel.host import Panel
+
+            panel = held.enter_context(
+                Panel(settings, keys, arguments.port, arguments.explain, console.notice)
+            )
         live = Live(
             settings,
             rules,
             pin_factory=keys.factory if keys else None,
-            observers=[console],
+            observers=[console, panel] if panel else [console],
             explain=arguments.explain,
             notifier=Notifier(os.environ),
             status_socket=settings.status_socket,
@@ -54,6 +64,9 @@ def run(arguments: Namespace) -> int:
         held.enter_context(_signals(live.stop, partial(live.reload, load_again)))
         held.enter_context(live)
         console.say("\n".join([*describe(settings, rules, arguments.mock), "Watching. Ctrl-C stops."]))
+        if panel:
+            panel.follow(live)
+            console.say(f"Panel: {panel.url}")
         if keys:
             from keyrig.keyboard import Keyboard
 

@@ -24,6 +24,7 @@ PARSE_AHEAD_FROM_BYTES = 1 << 20
 _READ_BYTES = 1 << 16
 
 File = io.FileIO | io.BytesIO
+Cutter = Callable[[bytes], Iterable[bytes]]
 
 
 class Replay:
@@ -36,7 +37,8 @@ class Replay:
         self.name = name
         self.notes: list[str] = []  # what was passed over, for the user to know
         self.header: Header | None = None
-        self._file, self._evt = file, evt
+        self.evt = evt
+        self._file = file
         self._head = bytearray()
         if evt:
             self.start_ns = evt_format.start_of(self._first_line(evt_format.is_idle))
@@ -47,23 +49,28 @@ class Replay:
             self.notes.append(f"{name} is empty")
 
     def run(
-        self, runner: Runner, until_ns: int | None = None, before_waiting: Callable[[], object] = lambda: None
+        self,
+        runner: Runner,
+        until_ns: int | None = None,
+        before_waiting: Callable[[], object] = lambda: None,
+        pieces: Cutter | None = None,
     ) -> None:
         """Judge every line, let the time after them pass, and finish the run.
 
         An `until_ns` before the start counts from the start. `before_waiting` is called before
-        each read, which on a pipe can take any time.
+        each read, which on a pipe can take any time. `pieces` cuts what is read into smaller
+        parts, to be judged one at a time.
         """
         if until_ns is not None and until_ns < self.start_ns:
             until_ns += self.start_ns
         part, start_ns = self, self.start_ns
         try:
             while True:
-                reader = (evt_format.EvtReader if self._evt else TimelineReader)(
+                reader = (evt_format.EvtReader if self.evt else TimelineReader)(
                     runner.program.catalog, runner.feed, part.name, start_ns=start_ns, until_ns=until_ns
                 )
                 try:
-                    part._feed(reader, before_waiting)
+                    part._feed(reader, before_waiting, pieces)
                 finally:
                     self.notes += reader.notes
                 if reader.ended or reader.stopped or not (following := part._next_part()):
@@ -100,11 +107,12 @@ class Replay:
                 return bytes(self._head[start:]).removeprefix(BYTE_ORDER_MARK)
             self._head += data
 
-    def _feed(self, reader: LineReader, before_waiting: Callable[[], object]) -> None:
-        is_big = isinstance(self._file, io.FileIO) and _is_big_file(self._file.fileno())
+    def _feed(self, reader: LineReader, before_waiting: Callable[[], object], pieces: Cutter | None) -> None:
+        is_big = not pieces and isinstance(self._file, io.FileIO) and _is_big_file(self._file.fileno())
         data, self._head = bytes(self._head), bytearray()
         while data:
-            reader.feed(data)
+            for piece in pieces(data) if pieces else (data,):
+                reader.feed(piece)
             if reader.ended or (is_big and reader.feed_file(self._file.fileno())):
                 break
             before_waiting()

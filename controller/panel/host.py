@@ -1,0 +1,183 @@
+"""The rig's side of the panel: starts its process, and feeds it without ever waiting for it.
+
+The loop only adds to two bounded lists. A thread asks the loop for a frame, and does the writing.
+While that thread is stuck behind a full pipe, the loop is asked for nothing.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Self
+
+import msgspec
+
+from keyrig.config import Config
+from keyrig.live import Live
+from keyrig.observer import Observer
+from keyrig.orders import Written
+from keyrig.panel import address
+from keyrig.panel.link import Frame, Wiring
+from keyrig.panel.marks import Mark, record_mark, shown, state_of, watch_contacts
+from keyrig.rules.records import Led, Record
+from keyrig.rules.runner import Runner
+
+if TYPE_CHECKING:
+    from keyrig.mock_keys import MockKeys
+
+MAX_WAITING_BYTES = 256 << 10
+MAX_WAITING_MARKS = 2000
+SHORTEST_GAP_S = 0.03  # between frames
+LONGEST_GAP_S = 0.1
+REST_PER_WORK = 50  # after a frame that took the loop 1 ms, it is left alone for 50
+_PATIENCE_S = 2.0
+
+
+class Panel(Observer):
+    """Enter it to start the process, give it to `Live` as an observer, then call `follow`."""
+
+    def __init__(
+        self,
+        config: Config,
+        keys: "MockKeys | None",
+        port: int | None,
+        explain: bool,
+        notice: Callable[[str], object],
+    ) -> None:
+        self._config, self._keys, self._explain, self._notice = config, keys, explain, notice
+        self._listener = address.listen(port)
+        self.url = address.url_of(self._listener)
+        self._run = 0
+        self._title = ""
+        self._lines = bytearray()
+        self._marks: list[Mark] = []
+        self._dropped = self._closed = False
+        self._has_news = threading.Event()
+        self._frames: SimpleQueue[tuple[Frame, float] | Exception] = SimpleQueue()
+
+    def __enter__(self) -> Self:
+        with self._listener as listener:
+            # -P keeps a student's own random.py or json.py in this folder from being imported.
+            command = [sys.executable, "-P", "-m", "keyrig.panel", str(listener.fileno())]
+            self.process = subprocess.Popen(
+                command + (["mock"] if self._keys else []),
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE if self._keys else subprocess.DEVNULL,
+                pass_fds=[listener.fileno()],
+                process_group=0,  # Ctrl-C is for the rig, which then ends the panel
+            )
+        if self._keys and self.process.stdout:
+            from keyrig.panel.fingers import Fingers
+
+            _start("fingers", Fingers(self._keys, self._config.inputs).obey, self.process.stdout)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed = True
+        self._frames.put(EOFError())
+        self.process.kill()  # it holds nothing that needs saving
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(_PATIENCE_S)
+
+    def follow(self, live: Live) -> None:
+        _start("panel", self._pump, live)
+
+    # In the loop's thread.
+
+    def started(self, runner: Runner) -> None:
+        self._run += 1
+        self._title = shown(", ".join(os.path.basename(source.name) for source in runner.program.sources))
+        self._lines.clear()
+        self._marks = [mark for mark in self._marks if mark["kind"] == "written"]
+        watch_contacts(runner, self._put)
+
+    def timeline(self, lines: bytes) -> None:
+        if len(self._lines) + len(lines) > MAX_WAITING_BYTES:
+            self._dropped = True
+        else:
+            self._lines += lines
+
+    def record(self, record: Record) -> None:
+        if not isinstance(record, Led):
+            self._put(record_mark(record))
+
+    def written(self, order: Written) -> None:
+        on_disk = {"kind": "written", "number": order.number, "time": order.time, "file": order.path.name}
+        self._put(record_mark(order.order) | on_disk)
+
+    def led(self, name: str, state: str) -> None:
+        self._put({"kind": "led", "name": name, "state": state})
+
+    def notice(self, text: str) -> None:
+        self._put({"kind": "notice", "text": shown(text)})
+
+    def _put(self, mark: Mark) -> None:
+        if len(self._marks) >= MAX_WAITING_MARKS:
+            self._dropped = True
+        else:
+            self._marks.append(mark)
+            self._has_news.set()
+
+    def _take_frame(self, live: Live) -> None:
+        began, loop = time.thread_time(), live.loop
+        try:
+            state = state_of(loop.runner, loop.lights.states) | {"faults": list(map(shown, loop.faults()))}
+        except Exception as error:  # a picture that cannot be taken must not stop the rig
+            self._frames.put(error)
+            return
+        frame = Frame(
+            self._run, self._title, loop.horizon_ns, bytes(self._lines), self._marks, self._dropped, state
+        )
+        self._lines, self._marks, self._dropped = bytearray(), [], False
+        self._has_news.clear()
+        self._frames.put((frame, time.thread_time() - began))
+
+    # In a thread of its own.
+
+    def _pump(self, live: Live) -> None:
+        assert self.process.stdin
+        try:
+            with self.process.stdin:
+                self._send(self._wiring())
+                while not self._closed:
+                    live.call(lambda: self._take_frame(live))
+                    if isinstance(taken := self._frames.get(), Exception):
+                        raise taken
+                    frame, work_s = taken
+                    self._send(frame)
+                    time.sleep(max(SHORTEST_GAP_S, REST_PER_WORK * work_s))
+                    self._has_news.wait(LONGEST_GAP_S - SHORTEST_GAP_S)
+        except Exception as error:
+            if not self._closed:
+                cause = "its process has ended" if isinstance(error, BrokenPipeError) else repr(error)
+                self._notice(f"the panel has stopped, and the rig goes on without it: {cause}")
+
+    def _send(self, message: Wiring | Frame) -> None:
+        assert self.process.stdin
+        data = memoryview(msgspec.json.encode(message) + b"\n")
+        while data:
+            data = data[self.process.stdin.write(data) :]
+
+    def _wiring(self) -> Wiring:
+        config, letters = self._config, {}
+        if self._keys:
+            from keyrig.keyboard import shortcuts
+
+            letters = shortcuts(config.inputs)
+        return Wiring(
+            config.setup,
+            {name: spec.pin for name, spec in config.inputs.items()},
+            {name: led.time_ns for name, led in config.leds.items()},
+            letters,
+            os.fsencode(config.recordings.absolute()),
+            self._explain,
+        )
+
+
+def _start(name: str, work: Callable[..., object], *arguments: object) -> None:
+    threading.Thread(target=work, args=arguments, name=f"keyrig {name}", daemon=True).start()

@@ -1,0 +1,39 @@
+"""What passes between the rig and the panel's process, as lines of JSON on two pipes."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from keyrig.panel.marks import Mark
+from keyrig.rules.catalog import Setup
+
+
+class Wiring(Struct):
+    """The first line that the rig sends."""
+
+    setup: Setup
+    pins: dict[str, int]  # of the inputs
+    led_ns: dict[str, int]
+    letters: dict[str, str]  # shortcut to input
+    recordings: bytes  # the folder
+    explain: bool
+
+
+class Frame(Struct):
+    """Every later line: what has happened since the last, and what the rules hold now."""
+
+    run: int  # rises at each reload, when time starts again
+    title: str
+    t_ns: int
+    lines: bytes
+    marks: list[Mark]
+    dropped: bool  # whether lines or marks are missing
+    state: dict[str, Any]
+
+
+class Move(Struct, forbid_unknown_fields=True):
+    """All that the panel can say to the rig. The pipe for it exists only with mock pins."""
+
+    name: str
+    on: bool
+    bounce: bool = False

@@ -1,0 +1,57 @@
+"""Puts the static files together as one page, which may run its own script and load nothing."""
+
+import base64
+import hashlib
+from functools import cache
+from pathlib import Path
+from string import Template
+
+import msgspec
+
+from keyrig.panel.film import Reel
+
+_STATIC = Path(__file__).with_name("static")
+# They share one scope. Each uses only those before it.
+_SCRIPTS = (
+    "dom",
+    "marks",
+    "keys",
+    "timeline",
+    "closeup",
+    "flow",
+    "rules",
+    "sensors",
+    "results",
+    "player",
+    "main",
+)
+
+
+def page(reel: Reel | None = None) -> bytes:
+    """With a reel, a page that needs no server."""
+    # Only in a string can JSON hold a "<", and there an escape keeps it from ending the element.
+    data = msgspec.json.encode(reel).decode().replace("<", "\\u003c")
+    meta = f'<meta http-equiv="Content-Security-Policy" content="{policy()}">' if reel else ""
+    template = Template(_read("page.html"))
+    return template.substitute(policy=meta, style=_read("panel.css"), script=_script(), reel=data).encode()
+
+
+@cache
+def policy() -> str:
+    return (
+        f"default-src 'none'; script-src {_hash(_script())}; style-src {_hash(_read('panel.css'))}; "
+        "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+
+
+def _script() -> str:
+    return "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
+
+
+@cache
+def _read(name: str) -> str:
+    return (_STATIC / name).read_text(encoding="utf-8")
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

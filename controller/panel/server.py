@@ -1,0 +1,185 @@
+"""Serves the page, and one WebSocket for each browser that shows it."""
+
+import asyncio
+import logging
+import re
+import socket
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from contextlib import aclosing, suppress
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from aiohttp import WSCloseCode, WSMsgType, web
+from aiohttp.http import HttpProcessingError
+from msgspec import Meta, Struct
+
+from keyrig.panel.following import Following, Hands
+from keyrig.panel.link import Move
+from keyrig.panel.page import page, policy
+from keyrig.panel.shelf import Shelf
+from keyrig.rules.errors import InputError, printable
+
+MAX_BROWSERS = 64
+MAX_REQUEST_BYTES = 4096
+HEARTBEAT_S = 10.0  # a browser that does not answer within half of this is dropped, and its keys let go
+
+# Any port, since a tunnel's may differ. No other name: a web site could point one of its own at this machine.
+_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+Result = TypeVar("Result")
+
+
+class _Request(Struct, tag_field="type", forbid_unknown_fields=True):
+    pass
+
+
+class _Key(_Request, tag="key"):
+    move: Move
+
+
+class _List(_Request, tag="list"):
+    pass
+
+
+class _Open(_Request, tag="open"):
+    name: str
+    first: Annotated[int, Meta(ge=0)] = 0
+    from_ns: Annotated[float, Meta(ge=0, le=1e19)] = 0
+
+
+class Server:
+    """Without `following` there is no live rig. Without `hands`, nothing here can reach a pin."""
+
+    def __init__(self, shelf: Shelf, following: Following | None = None, hands: Hands | None = None) -> None:
+        self._shelf, self._following, self._hands = shelf, following, hands
+        self._browsers = 0
+        self._shooting = asyncio.Lock()
+
+    async def start(self, listener: socket.socket) -> web.AppRunner:
+        # aiohttp would print a traceback among the rig's messages for each malformed request.
+        logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+        application = web.Application(middlewares=[_guard], client_max_size=MAX_REQUEST_BYTES)
+        application.add_routes([web.get("/", _page), web.get("/socket", self._socket)])
+        runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1)
+        await runner.setup()
+        await web.SockSite(runner, listener).start()
+        return runner
+
+    async def _socket(self, request: web.Request) -> web.StreamResponse:
+        if "Origin" not in request.headers:
+            raise web.HTTPForbidden(text="Only the panel's own page may connect.\n")
+        if self._browsers >= MAX_BROWSERS:
+            raise web.HTTPServiceUnavailable(text=f"{MAX_BROWSERS} pages are open already.\n")
+        browser = web.WebSocketResponse(heartbeat=HEARTBEAT_S, max_msg_size=MAX_REQUEST_BYTES, compress=False)
+        self._browsers += 1
+        tasks: dict[str, asyncio.Task[None]] = {}
+        try:
+            await browser.prepare(request)
+            hello = {"type": "hello", "live": bool(self._following), "mock": bool(self._hands)}
+            await _send(browser, hello)
+            if self._following:
+                tasks["live"] = asyncio.create_task(_follow(browser, self._following))
+            await self._listen(browser, tasks)
+        finally:
+            self._browsers -= 1
+            if self._hands:
+                self._hands.let_go(browser)
+            for task in tasks.values():
+                task.cancel()
+            if browser.prepared and request.transport and request.transport.get_write_buffer_size():
+                request.transport.abort()  # a stuck browser would never take the rest
+        return browser
+
+    async def _listen(self, browser: web.WebSocketResponse, tasks: dict[str, asyncio.Task[None]]) -> None:
+        async for message in browser:
+            if message.type is WSMsgType.ERROR:
+                return
+            try:
+                asked = msgspec.json.decode(message.data, type=_Key | _List | _Open)
+                if isinstance(asked, _Key):
+                    if not self._hands:
+                        raise KeyError("these pins are read-only")
+                    self._hands.move(browser, asked.move)
+                    continue
+            except (ValueError, KeyError, RecursionError, msgspec.DecodeError):
+                await browser.close(code=WSCloseCode.POLICY_VIOLATION, message=b"request refused")
+                return
+            # In a task, so that keys and heartbeats are heard meanwhile. The latest of each kind counts.
+            if earlier := tasks.get(kind := type(asked).__name__):
+                earlier.cancel()
+            tasks[kind] = asyncio.create_task(self._answer(browser, asked))
+
+    async def _answer(self, browser: web.WebSocketResponse, asked: _List | _Open) -> None:
+        answer: dict[str, Any]
+        try:
+            if isinstance(asked, _List):
+                answer = {"type": "list", "names": self._shelf.names()}
+            else:
+                reel = await self._alone(
+                    lambda: self._shelf.reel(asked.name, asked.first, int(asked.from_ns))
+                )
+                answer = {"type": "reel", "name": asked.name, "reel": reel}
+        except (InputError, OSError) as error:
+            answer = {"type": "error", "text": "\n".join(map(printable, str(error).split("\n")))}
+        await _send(browser, answer)
+
+    async def _alone(self, work: Callable[[], Result]) -> Result:
+        """One replay at a time, even if whoever asked has gone, in a thread that does not delay the exit."""
+        loop, result = asyncio.get_running_loop(), Future[Result]()
+        result.set_running_or_notify_cancel()
+
+        def run() -> None:
+            try:
+                result.set_result(work())
+            except Exception as error:
+                result.set_exception(error)
+            with suppress(RuntimeError):  # the server has stopped
+                loop.call_soon_threadsafe(self._shooting.release)
+
+        await self._shooting.acquire()
+        threading.Thread(target=run, name="keyrig replay", daemon=True).start()
+        return await asyncio.wrap_future(result)
+
+
+@web.middleware
+async def _guard(
+    request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+) -> web.StreamResponse:
+    host = request.headers.get("Host", "")
+    if not _HOST.fullmatch(host):
+        raise web.HTTPForbidden(
+            text="Open the panel as localhost or 127.0.0.1, through a tunnel if need be.\n"
+        )
+    if request.headers.get("Origin", f"http://{host}").lower() != f"http://{host}".lower():
+        raise web.HTTPForbidden(text="Only the panel's own page may connect.\n")
+    return await handler(request)
+
+
+async def _page(request: web.Request) -> web.Response:
+    allowed = f"{policy()}; connect-src 'self'; frame-ancestors 'none'"
+    headers = _HEADERS | {"Content-Security-Policy": allowed}
+    return web.Response(body=page(), content_type="text/html", charset="utf-8", headers=headers)
+
+
+async def _follow(browser: web.WebSocketResponse, following: Following) -> None:
+    async with aclosing(following.updates()) as updates:
+        async for update in updates:
+            await _send(browser, update)
+
+
+async def _send(browser: web.WebSocketResponse, message: dict[str, Any]) -> None:
+    with suppress(ConnectionError):  # the browser has gone, which its handler will hear
+        await browser.send_str(msgspec.json.encode(message).decode())
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | ConnectionError))

@@ -1,0 +1,167 @@
+// Steps through a reel: what the real engine held after each line, and after each timer.
+
+const PLAYER_KEYS = { Home: "first", ArrowLeft: "back", p: "play", ArrowRight: "forward", n: "result", End: "last" };
+const END_NS = 9.3e18; // later than any stamp
+
+class Player {
+  scene = null;
+  #reel = null;
+  #at = 0;
+  #playing = false;
+  #ask = null;
+  #wanted = null; // where to land in the reel that has been asked for
+
+  constructor() {
+    const actions = {
+      first: () => (this.#reel.first ? this.#fetch({ first: 0 }, { step: 0 }) : this.#go(0)),
+      back: () => this.#back(),
+      forward: () => this.#forward(),
+      result: () => this.#nextResult(),
+      last: () => this.#seek(END_NS),
+    };
+    for (const [id, act] of Object.entries(actions)) this.#on(id, "click", act);
+    this.#on("position", "input", ({ target }) => this.#go(Number(target.value)));
+    this.#on("seek", "change", ({ target }) => this.#seek(Math.min(END_NS, Math.max(0, Number(target.value) * SECOND))));
+    byId("play").addEventListener("click", () => {
+      if (!this.#playing && this.#isAtEnd()) actions.first();
+      this.#play(!this.#playing);
+    });
+    addEventListener("keydown", (event) => {
+      const busy = event.target.closest?.("input, select, .list") || event.ctrlKey || event.metaKey || event.altKey;
+      if (!this.scene || busy || !Object.hasOwn(PLAYER_KEYS, event.key)) return;
+      event.preventDefault();
+      byId(PLAYER_KEYS[event.key]).click();
+    });
+  }
+
+  /** `ask({first, from_ns})` fetches another reel of the same file, which then comes to `load`. */
+  load(reel, ask) {
+    const wanted = this.#wanted ?? { step: 0 };
+    [this.#ask, this.#wanted] = [ask, null];
+    if (reel.next !== null && reel.next <= wanted.step) return this.#fetch({ first: reel.next }, wanted);
+    // Past the end there is only the last step, so fetch what leads up to it.
+    if (wanted.ns !== undefined && reel.next === null && reel.first > 0 && reel.frames.length === 1) {
+      return this.#fetch({ first: Math.max(0, reel.first - reel.steps + 1) }, { step: reel.first });
+    }
+    this.#reel = reel;
+    this.scene = new Scene(reel.rig, false);
+    this.scene.extent = [reel.frames[0].t_ns, reel.frames.at(-1).t_ns];
+    this.scene.add(reel.marks);
+    let state = {};
+    for (const frame of reel.frames) {
+      this.scene.add(frame.marks);
+      frame.state = state = { ...state, ...frame.state };
+    }
+    byId("position").max = reel.frames.length - 1;
+    this.#go(wanted.ns === undefined ? leading(reel.frames, (frame) => frame.step <= wanted.step) - 1 : 0);
+  }
+
+  close() {
+    this.scene = this.#wanted = null;
+    this.#play(false);
+  }
+
+  /** What was asked for will not come. */
+  giveUp() {
+    this.#wanted = null;
+    this.#play(false);
+  }
+
+  toEnd() {
+    this.#go(Infinity);
+  }
+
+  pass(elapsedNs) {
+    if (!this.#playing || this.#wanted) return;
+    const now = this.scene.now + elapsedNs * Number(byId("speed").value);
+    const { frames } = this.#reel;
+    const at = Math.max(this.#at, leading(frames, (frame) => frame.t_ns <= now) - 1);
+    if (at !== this.#at) this.#go(at);
+    if (at < frames.length - 1) this.scene.now = now;
+    else if (this.#isAtEnd()) this.#play(false);
+    else this.#forward();
+  }
+
+  #on(id, type, act) {
+    byId(id).addEventListener(type, (event) => {
+      this.#play(false);
+      if (!this.#wanted) act(event);
+    });
+  }
+
+  #play(playing) {
+    this.#playing = playing;
+    setText(byId("play"), playing ? "Pause" : "Play");
+    byId("step").setAttribute("aria-live", playing ? "off" : "polite");
+  }
+
+  #isAtEnd() {
+    return this.#reel.next === null && this.#at === this.#reel.frames.length - 1;
+  }
+
+  #back() {
+    const { first, steps } = this.#reel;
+    if (this.#at === 0 && first > 0) this.#fetch({ first: Math.max(0, first - steps) }, { step: first - 1 });
+    else this.#go(this.#at - 1);
+  }
+
+  #forward() {
+    const { frames, next } = this.#reel;
+    if (this.#at === frames.length - 1 && next !== null) this.#fetch({ first: next }, { step: next });
+    else this.#go(this.#at + 1);
+  }
+
+  #nextResult() {
+    const isResult = ({ kind }) => RESULT_KINDS.includes(kind) || SAID_KINDS.includes(kind);
+    const { frames } = this.#reel;
+    const at = frames.findIndex((frame, index) => index > this.#at && frame.marks.some(isResult));
+    if (this.#at === frames.length - 1) this.#forward();
+    else this.#go(at < 0 ? Infinity : at);
+  }
+
+  #seek(ns) {
+    const { frames, first, next } = this.#reel;
+    const isElsewhere = (first > 0 && ns < frames[0].t_ns) || (next !== null && ns > frames.at(-1).t_ns);
+    if (isElsewhere) this.#fetch({ from_ns: ns }, { ns });
+    else this.#go(leading(frames, (frame) => frame.t_ns < ns));
+  }
+
+  #fetch(where, wanted) {
+    this.#wanted = wanted;
+    setText(byId("step"), "Replaying up to there…");
+    this.#ask(where);
+  }
+
+  #go(index) {
+    const { frames, first, next } = this.#reel;
+    this.#at = Math.max(0, Math.min(frames.length - 1, index));
+    const frame = frames[this.#at];
+    Object.assign(this.scene, { state: frame.state, now: frame.t_ns, told: frame.n });
+    byId("position").value = this.#at;
+    for (const id of ["first", "back"]) byId(id).setAttribute("aria-disabled", this.#at === 0 && first === 0);
+    for (const id of ["forward", "result", "last"]) byId(id).setAttribute("aria-disabled", this.#isAtEnd());
+    const part = first > 0 || next !== null ? " in this part" : "";
+    const news = newsOf(frame, frames[this.#at - 1]);
+    fill(
+      byId("step"),
+      el("span.quiet", `Step ${this.#at + 1} of ${frames.length}${part} · ${seconds(frame.t_ns)} · `),
+      frame.line ? el("code", frame.line) : frame.says || "Time passes",
+      news && el("b", ` → ${news}`),
+    );
+  }
+}
+
+/** What a step brought, in a few words. */
+function newsOf(frame, before) {
+  const words = frame.marks.map((mark) => {
+    if (CONTACT_KINDS.includes(mark.kind)) return `${label(mark.name)}: ${mark.kind}`;
+    return mark.kind === "led" ? `${label(mark.name)} ${mark.state}` : HEADINGS[mark.kind];
+  });
+  for (const [at, flow] of (frame.state.flows ?? []).entries()) {
+    for (const [position, step] of flow.steps.entries()) {
+      const left = (before?.state.flows[at].steps[position].count ?? 0) - (step.count ?? 0);
+      if (left > 0) words.push(`${left} left ${step.name}`);
+    }
+  }
+  return [...new Set(words.filter(Boolean))].join(", ");
+}

@@ -1,0 +1,191 @@
+// The scrolling timeline: a lane for each input, window, source of events and LED, and one for results.
+
+const NOW_AT = 0.86; // of the width; the rest shows how long each press has left
+const AXIS_HEIGHT = 1.3;
+const RESULT_ROW = 1.25;
+const RESULT_ROWS = 2;
+
+/** The stretch of time on show. `span` is in seconds, or "all". */
+function stretchOf(scene, span, now) {
+  if (span === "all" && scene.extent) {
+    const [first, last] = scene.extent;
+    const length = Math.max(last - first, SECOND);
+    return { from: first - length * 0.02, to: first + length * 1.04, now };
+  }
+  const length = (Number(span) || 10) * SECOND;
+  return { from: now - length * NOW_AT, to: now + length * (1 - NOW_AT), now };
+}
+
+function drawTimeline(canvas, scene, stretch) {
+  const lanes = lanesOf(scene);
+  canvas.style.height = `${lanes.reduce((sum, lane) => sum + lane.height, AXIS_HEIGHT)}rem`;
+  const pen = new Pen(canvas);
+  const left = pen.width < 30 ? 4.2 : 7.5;
+  const x = (ns) => left + ((ns - stretch.from) / (stretch.to - stretch.from)) * (pen.width - left);
+  const floor = pen.height - AXIS_HEIGHT;
+  const start = Math.max(stretch.from, scene.extent?.[0] ?? 0);
+  const view = { pen, scene, x, left, from: stretch.from, now: stretch.now, startX: x(start), nowX: x(stretch.now) };
+
+  let top = 0;
+  for (const [number, lane] of lanes.entries()) {
+    lane.top = top;
+    top += lane.height;
+    if (number % 2 === 0) pen.box(0, lane.top, pen.width, top, "well");
+    const names = left > 5 ? lane.notes ?? [] : [];
+    pen.text(lane.name, 0.3, lane.top + lane.height / 2, "ink", { bold: true, room: left - (names.length ? 3.6 : 0.5) });
+    for (const [note, at] of names) pen.text(note, left - 0.3, lane.top + at, "quiet", { size: 0.72, align: "right" });
+  }
+  pen.clipped(left, pen.width, () => {
+    for (const { ns, text } of ticks(stretch, pen.width - left)) {
+      pen.line([[x(ns), 0], [x(ns), floor]], "line", 0.05);
+      const half = pen.measure(text) / 2;
+      if (x(ns) - half > left && x(ns) + half < pen.width) pen.text(text, x(ns), floor + 0.75, "quiet", { align: "center" });
+    }
+    for (const loss of scene.since("loss", stretch.from).marks) {
+      pen.line([[x(loss.t_ns), 0], [x(loss.t_ns), floor]], "fault", 0.12, [0.3, 0.2]);
+      pen.text("edges lost", x(loss.t_ns) + 0.2, 0.5, "fault");
+    }
+    pen.line([[view.nowX, 0], [view.nowX, floor]], "ink", 0.08);
+    for (const lane of lanes) lane.draw(view, lane.top, lane.top + lane.height);
+  });
+}
+
+function ticks({ from, to }, width) {
+  const least = ((to - from) / width) * (2.5 + String(Math.round(to / SECOND)).length * 0.55);
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = [1, 2, 5, 10].map((factor) => factor * power).find((size) => size >= least);
+  const digits = Math.max(0, -Math.floor(Math.log10(step / SECOND)));
+  const found = [];
+  for (let at = Math.max(0, Math.ceil(from / step)); at * step <= to && found.length < 100; at++) {
+    found.push({ ns: at * step, text: `${((at * step) / SECOND).toFixed(digits)} s` });
+  }
+  return found;
+}
+
+function lanesOf(scene) {
+  const windows = (scene.state.flows ?? []).flatMap((flow, number) =>
+    flow.steps.map((step) => ({ step, group: `enter ${number}/${step.name}` })),
+  );
+  return [
+    ...shownInputs(scene).map(({ name }) => ({
+      name: label(name), height: 2.1, notes: [["contact", 0.6], ["press", 1.55]],
+      draw: (view, top) => drawInput(view, name, top),
+    })),
+    ...windows
+      .filter(({ step, group }) => step.window_ns && (scene.has(group) || step.from.some((name) => scene.isInput(name))))
+      .map(({ step, group }) => ({
+        name: step.name, height: 1.8, notes: [["window", 0.9]],
+        draw: (view, top, bottom) => drawWindow(view, group, step.window_ns, top + 0.15, bottom - 0.15),
+      })),
+    ...scene.sources.map((name) => ({ name, height: 1.3, draw: (...where) => drawEvents(name, ...where) })),
+    ...scene.rig.leds.map((name) => ({ name: label(name), height: 1.3, draw: (...where) => drawLed(name, ...where) })),
+    { name: "Results", height: RESULT_ROWS * RESULT_ROW + 0.3, draw: drawResults },
+  ];
+}
+
+/** A replay that has no key in it leaves their lanes out. */
+const shownInputs = (scene) =>
+  scene.isLive || scene.rig.inputs.some(({ name }) => scene.has(`edge ${name}`) || scene.has(`contact ${name}`))
+    ? scene.rig.inputs
+    : [];
+
+function drawInput({ pen, scene, x, from, now, startX, nowX }, name, top) {
+  const raw = scene.since(`edge ${name}`, from);
+  const edges = raw.marks.filter((edge) => edge.t_ns <= now);
+  pen.line(signal(raw.before ? raw.before.on : false, edges, x, startX, nowX, top + 0.25, top + 0.95), "ink", 0.08);
+  // Edges that fall on the same few pixels are counted, since they cannot be seen.
+  for (let first = 0, next = 1, free = -Infinity; first < edges.length; first = next++) {
+    while (next < edges.length && x(edges[next].t_ns) - x(edges[next - 1].t_ns) < 0.12) next++;
+    if (next - first < 3) continue;
+    const [begin, end] = [x(edges[first].t_ns), x(edges[next - 1].t_ns)];
+    pen.box(begin - 0.08, top + 0.15, end + 0.08, top + 1.05, "miss");
+    if (edges[next - 1].on && begin > free) {
+      pen.text(`×${next - first}`, begin - 0.2, top + 0.52, "miss", { size: 0.75, bold: true, align: "right" });
+      free = end + 1.6;
+    }
+  }
+
+  const { before, marks } = scene.since(`contact ${name}`, from);
+  const decided = [before, ...marks].filter((mark) => mark && mark.t_ns <= now);
+  const y = top + 1.55;
+  for (const [at, mark] of decided.entries()) {
+    const here = x(mark.t_ns);
+    if (mark.kind === "press") {
+      let after = at + 1;
+      while (decided[after]?.kind === "glitch") after++;
+      const next = decided[after];
+      const stillHeld = !next && (scene.state.levels[name] || scene.now > now);
+      const end = next && next.kind !== "press" ? x(next.t_ns) : stillHeld ? nowX : here;
+      pen.box(here, y - 0.2, end, y + 0.2, "press");
+      pen.shape([[here - 0.36, y], [here, y - 0.42], [here + 0.36, y], [here, y + 0.42]], "press");
+    } else if (mark.kind !== "release") {
+      pen.text(`✗ ${mark.kind}`, here - 0.25, y, "miss", { size: 0.75, bold: true });
+    }
+  }
+}
+
+/** A wedge for each press: full as it enters, and empty when it expires. */
+function drawWindow({ pen, scene, x, from, now }, group, length, top, bottom) {
+  const leaves = new Map(scene.since("leave", from - length).marks.map((mark) => [mark.entered, mark.t_ns]));
+  for (const { n, t_ns: entered } of scene.since(group, from - length).marks) {
+    if (entered > now) break;
+    const left = leaves.get(n) <= now ? leaves.get(n) : null;
+    const end = left ?? Math.min(now, entered + length);
+    const level = (ns) => [x(ns), top + ((ns - entered) / length) * (bottom - top)];
+    const drained = [[x(entered), bottom], level(entered), level(end), [x(end), bottom]];
+    pen.shape(drained, "window", 0.3);
+    pen.line(drained, "window", 0.09);
+    if (left === null && end < entered + length) pen.line([level(end), level(entered + length)], "window", 0.08, [0.25, 0.2]);
+  }
+}
+
+function drawEvents(source, { pen, scene, x, from, now }, top, bottom) {
+  let free = -Infinity;
+  for (const mark of scene.since(`reading ${source}`, from).marks) {
+    const here = x(mark.t_ns);
+    if (here < free || mark.t_ns > now) continue;
+    pen.box(here - 0.06, top + 0.25, here + 0.06, bottom - 0.25, "teal");
+    free = here + 0.12;
+  }
+}
+
+function drawLed(name, { pen, scene, x, from, now, left, nowX }, top, bottom) {
+  const { before, marks } = scene.since(`led ${name}`, from);
+  const changes = [before, ...marks].filter((mark) => mark && mark.t_ns <= now);
+  for (const [at, mark] of changes.entries()) {
+    if (mark.state === "off") continue;
+    const [begin, end] = [Math.max(left, x(mark.t_ns)), changes[at + 1] ? x(changes[at + 1].t_ns) : nowX];
+    pen.box(begin, top + 0.15, end, bottom - 0.15, mark.state === "on" ? "hit" : "fault");
+    const fits = end - begin > pen.measure(mark.state, { bold: true }) + 0.5;
+    if (fits) pen.text(mark.state, begin + 0.3, (top + bottom) / 2, "card", { bold: true });
+  }
+}
+
+/** The newest results get their words first. The others keep their sign, and what room is left. */
+function drawResults({ pen, scene, x, from, now, left }, top) {
+  const marks = [...RESULT_KINDS, "print", "log", "send"]
+    .flatMap((kind) => scene.since(kind, from).marks)
+    .filter((mark) => mark.t_ns <= now)
+    .sort((a, b) => b.n - a.n);
+  const free = Array(RESULT_ROWS).fill(pen.width); // each row is empty to the left of this
+  for (const mark of marks) {
+    const here = x(mark.t_ns);
+    const row = free.indexOf(Math.max(...free));
+    if (free[row] < here + 0.45) continue;
+    const y = top + 0.15 + (row + 0.5) * RESULT_ROW;
+    const colour = { order: "hit", miss: "miss", failure: "fault" }[mark.kind] ?? "quiet";
+    const words = mark.kind === "order" ? "Order" : mark.text;
+    const width = pen.measure(words, { bold: true });
+    const [after, before] = [free[row] - here - 0.9, here - left - 0.8];
+    const goesBefore = width > after && before > after && free[row] === pen.width;
+    const room = Math.min(width, goesBefore ? before : after);
+    pen.box(here - 0.5, y - 0.5, here + 0.5, y + 0.5, colour);
+    const sign = RESULT_KINDS.includes(mark.kind) ? HEADINGS[mark.kind][0] : "›";
+    pen.text(sign, here, y + 0.04, "card", { bold: true, align: "center" });
+    free[row] = here - 0.5 - (goesBefore ? room + 0.4 : 0);
+    if (room < Math.min(width, 2.5)) continue;
+    const begin = goesBefore ? here - 0.7 - room : here + 0.7;
+    pen.box(begin - 0.1, y - 0.55, begin + room + 0.1, y + 0.55, "card", 0.85);
+    pen.text(words, begin, y + 0.04, colour, { bold: true, room: room + 0.01 });
+  }
+}
