@@ -2,6 +2,8 @@
 
 /* When all owners together are at their limit, one this small is not the cause. */
 #define SMALL_OWNER_BRANCHES 32
+/* At a tie, windows expire first, in the order they were made. Then these timers, oldest first. */
+#define AFTER_WINDOWS (UINT64_C(1) << 63)
 
 static bool is_timed(const kr_pattern *pattern)
 {
@@ -93,7 +95,8 @@ void kr_branch_set_timer(kr_branch *branch)
     kr_event_release(values);
     branch->timed.chain = delay_ns < KR_INSTANT_NS ? engine->chain + 1 : 0;
     branch->timed.timer.expire = expire;
-    kr_timer_set(&engine->timers, &branch->timed.timer, kr_after(engine->now_ns, delay_ns));
+    kr_timer_set(&engine->timers, &branch->timed.timer, kr_after(engine->now_ns, delay_ns),
+                 AFTER_WINDOWS + ++engine->serial);
     if (branch->pattern->operator == KR_AT)
         kr_list_append(&engine->calendar, &branch->timed.in_calendar);
 }

@@ -7,6 +7,7 @@
 struct kr_context {
     kr_engine *engine;
     uint64_t number;
+    uint64_t served_serial; /* when an event last came for it alone */
     size_t references;
     struct kr_subscription *to_default; /* if public */
 };

@@ -126,7 +126,7 @@ KR_APART static size_t drop_unmatched(kr_hit *hits, size_t first, size_t end)
 }
 
 /* Hand the event to one context's hits. Callbacks may move the array, so it is read afresh. */
-KR_APART static void serve_context(kr_engine *engine, kr_arrival *arrival, size_t first, size_t end)
+static void serve_context(kr_engine *engine, kr_arrival *arrival, size_t first, size_t end)
 {
     if (end - first > 1)
         end = drop_unmatched(engine->hits.items, first, end);
@@ -144,6 +144,7 @@ KR_APART static void serve_context(kr_engine *engine, kr_arrival *arrival, size_
 }
 
 static void finish_context(kr_engine *engine);
+static void serve_hits(kr_engine *engine, kr_arrival *arrival, size_t base, bool completed);
 
 /* When they are all who want the type, asking each costs less than a search. */
 static inline void serve_few_observers(kr_engine *engine, const kr_type *type, kr_arrival *arrival)
@@ -167,12 +168,28 @@ static inline void deliver(kr_engine *engine, kr_arrival *arrival, const kr_addr
         return;
     }
     size_t base = engine->hits.count;
+    if (to->context)
+        to->context->served_serial = ++engine->serial;
     kr_find_hits(engine, arrival, to, completed);
+    if (engine->hits.count > base)
+        serve_hits(engine, arrival, base, completed);
+}
+
+KR_APART static void serve_hits(kr_engine *engine, kr_arrival *arrival, size_t base, bool completed)
+{
+    uint64_t found_serial = engine->serial;
     for (size_t first = base, end = engine->hits.count, next; first < end; first = next) {
-        const kr_hit *hits = engine->hits.items;
-        for (next = first + 1; next < end && hits[next].part->owner->context == hits[first].part->owner->context;)
+        kr_context *context = engine->hits.items[first].part->owner->context;
+        for (next = first + 1; next < end && engine->hits.items[next].part->owner->context == context;)
             next++;
-        serve_context(engine, arrival, first, next);
+        if (context->served_serial > found_serial) {
+            /* An earlier context ended an owner here, whose last words have moved the listeners on. */
+            deliver(engine, arrival, &(kr_address){.context = context}, completed);
+            for (size_t i = first; i < next; i++)
+                kr_part_release(engine->hits.items[i].part);
+        } else {
+            serve_context(engine, arrival, first, next);
+        }
         if (next < end)
             finish_context(engine);
     }

@@ -124,6 +124,10 @@ void kr_reschedule_calendar(kr_engine *engine)
         kr_branch *branch = KR_FIRST(&waiting, kr_branch, timed.in_calendar);
         kr_listener *listener = branch->listener;
         kr_list_remove(&branch->timed.in_calendar);
+        if (listener->stepping) {
+            kr_list_append(&engine->calendar, &branch->timed.in_calendar);
+            continue;
+        }
         kr_part_hold(&listener->part);
         listener->stepping = true;
         kr_branch_set_timer(branch);

@@ -2,7 +2,7 @@
 
 static bool earlier(const kr_timer *a, const kr_timer *b)
 {
-    return a->deadline_ns != b->deadline_ns ? a->deadline_ns < b->deadline_ns : a->serial < b->serial;
+    return a->deadline_ns != b->deadline_ns ? a->deadline_ns < b->deadline_ns : a->rank < b->rank;
 }
 
 static void put(kr_timers *timers, size_t at, kr_timer *timer)
@@ -25,11 +25,11 @@ static void sift(kr_timers *timers, size_t at, kr_timer *timer)
     put(timers, at, timer);
 }
 
-KR_APART void kr_timer_set(kr_timers *timers, kr_timer *timer, int64_t deadline_ns)
+KR_APART void kr_timer_set(kr_timers *timers, kr_timer *timer, int64_t deadline_ns, uint64_t rank)
 {
     kr_timer_cancel(timers, timer);
     timer->deadline_ns = deadline_ns;
-    timer->serial = timers->serial++;
+    timer->rank = rank;
     KR_APPEND(timers->heap, timer);
     sift(timers, timers->heap.count - 1, timer);
     timers->due_ns = timers->heap.items[0]->deadline_ns;

@@ -1,4 +1,4 @@
-/* Timers in order of deadline, and at equal deadlines, oldest first. */
+/* Timers in order of deadline, and at equal deadlines, of rank. */
 #ifndef KR_TIMERS_H
 #define KR_TIMERS_H
 
@@ -11,7 +11,7 @@
 /* Lives inside whatever it times. All zeros is a timer that is not set. */
 typedef struct kr_timer {
     int64_t deadline_ns;
-    uint64_t serial;
+    uint64_t rank;
     size_t place; /* in the heap, from 1 */
     void (*expire)(struct kr_timer *);
 } kr_timer;
@@ -19,7 +19,6 @@ typedef struct kr_timer {
 typedef struct {
     KR_VECTOR(kr_timer *) heap;
     int64_t due_ns; /* the first deadline, or KR_NEVER */
-    uint64_t serial;
 } kr_timers;
 
 /* `start_ns` is not negative. A negative delay is none, and one that overflows is for ever. */
@@ -28,7 +27,7 @@ static inline int64_t kr_after(int64_t start_ns, int64_t delay_ns)
     return delay_ns <= 0 ? start_ns : delay_ns > KR_NEVER - start_ns ? KR_NEVER : start_ns + delay_ns;
 }
 
-void kr_timer_set(kr_timers *timers, kr_timer *timer, int64_t deadline_ns);
+void kr_timer_set(kr_timers *timers, kr_timer *timer, int64_t deadline_ns, uint64_t rank);
 void kr_timer_cancel(kr_timers *timers, kr_timer *timer); /* set or not */
 kr_timer *kr_timers_pop(kr_timers *timers);
 

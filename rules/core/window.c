@@ -122,7 +122,7 @@ static inline void schedule(kr_window *window)
 {
     window->due_ns = window->spec.manual ? KR_NEVER : oldest_deadline_ns(window);
     if (KR_UNLIKELY(window->impatient) && window->due_ns != KR_NEVER && !window->timer.place)
-        kr_timer_set(&window->engine->timers, &window->timer, window->due_ns);
+        kr_timer_set(&window->engine->timers, &window->timer, window->due_ns, window->part.serial);
 }
 
 KR_APART static void leave_partition(kr_window *window, kr_row *row)

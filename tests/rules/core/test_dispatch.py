@@ -57,6 +57,16 @@ def test_a_context_finishes_its_routes_before_the_next_context_starts(bare):
     assert seen == ["Ea", "Fa", "Eb", "Fb"]
 
 
+def test_a_context_that_moves_on_while_an_event_waits_for_it_is_searched_again(bare):
+    seen, event = [], Template(bare.types["E"], slot=0)
+    context = bare.core.context(True)
+    bare.listen(bare.owner(context=context), FollowedBy(event, event), seen.append)
+    other = bare.owner(context=context, lasting=True)
+    on_all(bare, bare.owner(), lambda n: other.start(lambda: bare.core.route(event.type, [0]), False))
+    bare.send("E", 1)
+    assert seen == [[1]]
+
+
 def test_a_spawn_starts_after_the_action_and_before_its_routes(bare):
     seen = []
 
