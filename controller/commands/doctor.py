@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from keyrig import config, places
 from keyrig.doctor.checks import examine
 from keyrig.doctor.finding import Finding
-from keyrig.doctor.wiring_test import WiringTest
+from keyrig.doctor.guided_wiring import WiringTest
 from keyrig.errors import RigError
 from keyrig.status import ask
 from keyrig.wiring import open_capture

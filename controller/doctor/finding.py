@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from keyrig.rules.errors import printable
 
-_MARGIN = 16
+_MARGIN = 18
 
 
 class Finding(Struct, frozen=True):

@@ -121,7 +121,7 @@ def test_the_wiring_test_finds_swapped_wires(rig):
             esac
         done
     """)
-    assert "FAIL  key_a     it pressed key_b" in printed
+    assert "FAIL  key_a       it pressed key_b" in printed
     assert "ok    fire" in printed
     assert "2 problems found" in printed
 

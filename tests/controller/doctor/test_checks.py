@@ -56,7 +56,7 @@ def test_a_sound_rig_passes_and_nothing_is_written(doctor, holders, tmp_path):
 def test_no_chip_points_to_mock_pins(doctor):
     status, report = doctor()
     assert status == 1
-    assert "FAIL  chip      this machine has no GPIO chip\n" in report
+    assert "FAIL  chip        this machine has no GPIO chip\n" in report
     assert "--mock" in report
 
 
@@ -89,7 +89,7 @@ def test_a_running_rig_may_hold_its_own_pins_and_its_faults_count(doctor, holder
     mocker.patch.object(checks, "ask", return_value=rig)
     assert doctor()[0] == 0
     rig.faults.append("the disk is full")
-    assert "FAIL  rig       the disk is full" in doctor()[1]
+    assert "FAIL  rig         the disk is full" in doctor()[1]
 
 
 def test_with_no_config_here_the_service_is_examined(doctor, holders):

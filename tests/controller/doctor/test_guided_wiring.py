@@ -6,7 +6,7 @@ import pytest
 
 from keyrig import config
 from keyrig.cli import main
-from keyrig.doctor.wiring_test import PATIENCE_NS, WiringTest
+from keyrig.doctor.guided_wiring import PATIENCE_NS, WiringTest
 from keyrig.hw.mock import mock_factory
 from keyrig.wiring import open_capture
 
