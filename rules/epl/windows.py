@@ -46,7 +46,9 @@ class WindowPlan:
                 "or WINDOW LAST 10.",
             )
         spec, place = self.declared[stream]
-        return self._slot(_Planned(stream, replace(spec, group=group, forgets_fields=True), place, False), group, aggregate)
+        return self._slot(
+            _Planned(stream, replace(spec, group=group, forgets_fields=True), place, False), group, aggregate
+        )
 
     def latest(self, stream: EventType, field: int, at: Place) -> Slot:
         """A field of the stream's newest event."""
