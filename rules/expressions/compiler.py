@@ -72,6 +72,9 @@ class Compiler:
             return typed.code
         return call(self.unit.bind(formatter(typed.type, self.dialect)), typed.code)
 
+    def comparison(self, op: str, left: Typed, right: Typed) -> Typed:
+        return unless_null(self.unit, BOOLEAN, lambda x, y: compare(x, COMPARISONS[op](), y), left, right)
+
     def _fit(self, typed: Typed, type: Type, place: Place) -> Typed | None:
         if typed.type == type:
             return typed
@@ -183,7 +186,7 @@ class Compiler:
             raise self._mismatch(node, left.type, right.type)
         type = left.type
         if op in ("=", "!=") or (op in COMPARISONS and type in (*_NUMBERS, STRING, DATE, BOOLEAN)):
-            return unless_null(self.unit, BOOLEAN, lambda x, y: compare(x, COMPARISONS[op](), y), left, right)
+            return self.comparison(op, left, right)
         if type == INTEGER or (type == FLOAT and op not in ("<<", ">>")):
             return unless_null(
                 self.unit, type, partial(operators.arithmetic, self.unit, op, type), left, right
@@ -205,6 +208,8 @@ class Compiler:
             hint = self._remedy(INTEGER, FLOAT)
         elif node.op == "+" and left == STRING:
             hint = self._remedy(right, STRING)
+        elif STRING in (left, right) and {left, right} & set(_NUMBERS):
+            hint = "Write a number without quotes, and text in quotes."
         else:
             hint = "Give both sides the same type."
         verb = "compare" if node.op in COMPARISONS else "combine"
@@ -212,10 +217,10 @@ class Compiler:
 
 
 def _date(text: str, place: Place) -> object:
-    from datetime import datetime
+    from keyrig.rules.dates import parse_date
 
     try:
-        return datetime.fromisoformat(text)
+        return parse_date(text)
     except ValueError:
         raise InputError(
             f"{text!r} is not a date", place, "Write it as '2030-03-01' or '2030-03-01 14:30:00'."

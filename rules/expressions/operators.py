@@ -84,6 +84,15 @@ def wrapped(unit: Unit, code: ast.expr) -> ast.expr:
 
 
 def joined(unit: Unit, long_text: ast.expr, *parts: ast.expr) -> ast.expr:
-    first, again = unit.keep(ast.JoinedStr([ast.FormattedValue(part, -1, None) for part in parts]))
+    pieces: list[ast.expr] = [
+        part if isinstance(part, ast.Constant) and part.value else ast.FormattedValue(part, -1, None)
+        for part in parts
+    ]
+    return watched(unit, long_text, ast.JoinedStr(pieces))
+
+
+def watched(unit: Unit, long_text: ast.expr, text: ast.expr) -> ast.expr:
+    """The string itself, passed through `long_text` if it is long."""
+    first, again = unit.keep(text)
     short = compare(call(unit.bind(len), first), ast.LtE(), constant(_SHORT_TEXT))
     return ast.IfExp(short, again, call(long_text, again))

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Sequence
+from types import CodeType
 from typing import Any, TypeVar
 
 from keyrig.rules.errors import Place, Source
@@ -13,7 +14,7 @@ Located = TypeVar("Located", bound=ast.AST)
 
 
 class Unit:
-    """The namespace of the code generated for one rule file."""
+    """The namespace of the code generated for rules."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -44,12 +45,13 @@ class Unit:
         self, parameters: Sequence[str], body: ast.expr | list[ast.stmt], place: Place
     ) -> Callable[..., Any]:
         name = self.fresh()
-        statements = body if isinstance(body, list) else [ast.Return(body)]
-        exec(self.compile([located(define(name, parameters, statements), place)]), self.namespace)
+        statements: list[ast.stmt] = body if isinstance(body, list) else [ast.Return(body)]
+        definition = located(define(name, parameters, statements), place)
+        exec(self.compile([definition], place.source), self.namespace)
         function: Callable[..., Any] = self.namespace.pop(name)
         return function
 
-    def compile(self, statements: list[ast.stmt]) -> Any:
+    def compile(self, statements: list[ast.stmt], source: Source) -> CodeType:
         """A code object to run in the namespace. A node with no line takes that of its parent."""
         module = ast.Module(statements, [])
         pending: list[tuple[Any, int]] = [(module, 1)]
@@ -58,7 +60,7 @@ class Unit:
             node.lineno = node.end_lineno = line = getattr(node, "lineno", line)
             node.col_offset = node.end_col_offset = 0
             pending.extend((child, line) for child in ast.iter_child_nodes(node))
-        return compile(module, self.source.name, "exec", dont_inherit=True)
+        return compile(module, source.name, "exec", dont_inherit=True)
 
 
 def located(node: Located, place: Place) -> Located:
@@ -97,3 +99,15 @@ def call(function: ast.expr, *arguments: ast.expr) -> ast.expr:
 
 def compare(left: ast.expr, op: ast.cmpop, right: ast.expr) -> ast.expr:
     return ast.Compare(left, [op], [right])
+
+
+def member(code: ast.expr, name: str) -> ast.expr:
+    return ast.Attribute(code, name, ast.Load())
+
+
+def assign(name: str, code: ast.expr) -> ast.stmt:
+    return ast.Assign([store(name)], code)
+
+
+def tuple_of(codes: Sequence[ast.expr]) -> ast.expr:
+    return ast.Tuple(list(codes), ast.Load())

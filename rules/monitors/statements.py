@@ -1,0 +1,216 @@
+"""Checks statements and compiles them to Python's."""
+
+import ast
+from collections.abc import Callable
+
+from keyrig.rules.errors import InputError
+from keyrig.rules.expressions import Call, Index, Literal, Member, Name, Node, RuleError, call, constant, load
+from keyrig.rules.expressions.typed import a
+from keyrig.rules.expressions.unit import assign, located, store
+from keyrig.rules.monitors import outputs
+from keyrig.rules.monitors import syntax as s
+from keyrig.rules.monitors.compiled import INSTANCE
+from keyrig.rules.monitors.frames import as_target
+from keyrig.rules.monitors.generated import new_value, on_instance, spend
+from keyrig.rules.monitors.library import containers
+from keyrig.rules.monitors.limits import MAX_NESTING, Thrown
+from keyrig.rules.monitors.listeners import compile_on
+from keyrig.rules.monitors.scope import ActionScope
+from keyrig.rules.monitors.values import EXCEPTION, NOTHING
+from keyrig.rules.types import BOOLEAN, INTEGER, LISTENER, DictionaryType, SequenceType, Type
+
+Code = list[ast.stmt]
+
+
+class StatementCompiler:
+    def __init__(self, scope: ActionScope) -> None:
+        self._scope, self._unit = scope, scope.unit
+        self._nesting = 0
+
+    def block(self, node: s.Block, levels: int = 1) -> Code:
+        self._nesting += levels
+        if self._nesting > MAX_NESTING:
+            hint = "Move the inner ones into an action."
+            raise InputError(f"blocks are nested more than {MAX_NESTING} deep", node.place, hint)
+        with self._scope.frame.block():
+            code = [line for statement in node.statements for line in self.statement(statement)]
+        self._nesting -= levels
+        return code or [ast.Pass()]
+
+    def statement(self, node: Node) -> Code:
+        return [located(line, node.place) for line in self._compile(node)]
+
+    def _compile(self, node: Node) -> Code:
+        scope = self._scope
+        match node:
+            case s.Block():
+                return self.block(node)
+            case s.Declare():
+                return self._declare(node)
+            case s.Assign():
+                return self._assign(node)
+            case s.Evaluate(call=Call()):
+                return [ast.Expr(scope.compiler.check(node.call).code)]
+            case s.If():
+                return self._if(node)
+            case s.While():
+                condition = scope.expect(node.condition, BOOLEAN, "while")
+                return [ast.While(condition, self._loop_body(node.body), [])]
+            case s.For():
+                return self._for(node)
+            case s.Try():
+                return self._try(node)
+            case s.Throw():
+                thrown = scope.expect(node.exception, EXCEPTION, "throw")
+                return [ast.Raise(call(self._unit.bind(_afresh), thrown), None)]
+            case s.Jump():
+                return self._jump(node)
+            case s.Return():
+                return self._return(node)
+            case s.On():
+                return compile_on(scope, node, self.block, None)
+            case s.Print() | s.Log():
+                return outputs.compile_print(scope, node)
+            case s.Deliver():
+                return outputs.compile_deliver(scope, node)
+            case s.Spawn():
+                return outputs.compile_spawn(scope, node)
+        raise InputError("this statement does nothing", node.place, "Call it with (), or assign with :=.")
+
+    def _declare(self, node: s.Declare) -> Code:
+        scope = self._scope
+        type = scope.home.type(node.type)
+        if isinstance(node.value, s.On):
+            local = scope.frame.declare(node.name, type, node.place)
+            return self._store(node.value, type, f"'{node.name}'", lambda code: assign(local.generated, code))
+        code = scope.expect(node.value, type, f"'{node.name}'") if node.value else new_value(self._unit, type)
+        return [assign(scope.frame.declare(node.name, type, node.place, node.constant).generated, code)]
+
+    def _assign(self, node: s.Assign) -> Code:
+        scope, target = self._scope, node.target
+        if isinstance(target, Index):
+            return self._assign_item(target, node.value)
+        if isinstance(target, Name | Member):
+            is_name = isinstance(target, Name)
+            variable = scope.assignable(target.name, target.place) if is_name else scope.value(target)
+            if isinstance(variable.code, ast.Name | ast.Subscript):
+                where, what = as_target(variable.code), f"'{target.name}'"
+                return self._store(node.value, variable.type, what, lambda code: ast.Assign([where], code))
+        raise InputError("this cannot be assigned to", target.place, "Assign to a variable, field or item.")
+
+    def _assign_item(self, target: Index, value: Node) -> Code:
+        whole = self._scope.indexable(target)
+        if isinstance(whole.type, DictionaryType):
+            function, type = self._unit.bind(containers.add), whole.type.value
+            first = [load(INSTANCE), whole.code, self._scope.key(target.index, whole.type)]
+        else:
+            assert isinstance(whole.type, SequenceType)
+            function, type = self._unit.bind(containers.set_item), whole.type.item
+            first = [whole.code, self._scope.expect(target.index, INTEGER, "an index")]
+        return self._store(value, type, "this item", lambda code: ast.Expr(call(function, *first, code)))
+
+    def _store(self, value: Node, type: Type, what: str, put: Callable[[ast.expr], ast.stmt]) -> Code:
+        if not isinstance(value, s.On):
+            return [put(self._scope.expect(value, type, what))]
+        if type != LISTENER:
+            raise InputError(
+                f"{what} needs {a(type)}, but 'on' gives a listener", value.place, "Use a listener."
+            )
+        return compile_on(self._scope, value, self.block, lambda code: [put(code)])
+
+    def _if(self, node: s.If) -> Code:
+        branches = [
+            (self._scope.expect(test, BOOLEAN, "if"), self.block(body)) for test, body in node.branches
+        ]
+        otherwise = self.block(node.otherwise) if node.otherwise else []
+        if len(branches) == 1:
+            return [ast.If(*branches[0], otherwise)]
+        # Python nests each `elif` in the last, and limits the depth. The cases of a `match` are flat.
+        cases = [ast.match_case(ast.MatchAs(), test, body) for test, body in branches]
+        return [
+            ast.Match(constant(0), [*cases, ast.match_case(ast.MatchAs(), None, otherwise or [ast.Pass()])])
+        ]
+
+    def _for(self, node: s.For) -> Code:
+        scope = self._scope
+        items = scope.value(node.sequence)
+        if not isinstance(items.type, SequenceType):
+            hint = "Add .keys() or .values()." if isinstance(items.type, DictionaryType) else "Use while."
+            raise InputError(f"for needs a sequence, but this is {a(items.type)}", node.sequence.place, hint)
+        with scope.frame.block():
+            known = scope.variable(node.name)
+            if known and known.type == items.type.item:
+                target = as_target(scope.assignable(node.name, node.place).code)
+            else:
+                target = store(scope.frame.declare(node.name, items.type.item, node.place).generated)
+            return [ast.For(target, items.code, self._loop_body(node.body), [])]
+
+    def _loop_body(self, body: s.Block) -> Code:
+        self._scope.frame.loops += 1
+        code = [*spend(1), *self.block(body)]
+        self._scope.frame.loops -= 1
+        return code
+
+    def _try(self, node: s.Try) -> Code:
+        scope, body = self._scope, self.block(node.body)
+        if scope.home.type(node.caught.type) != EXCEPTION:
+            raise InputError(
+                "only an Exception can be caught", node.caught.place, "Write `catch (Exception e)`."
+            )
+        with scope.frame.block():
+            caught = scope.frame.declare(node.caught.name, EXCEPTION, node.caught.place).generated
+            # Python counts a handler as two blocks.
+            handler = ast.ExceptHandler(
+                self._unit.bind(RuleError), caught, self.block(node.handler, levels=2)
+            )
+        return [ast.Try(body, [handler], [], [])]
+
+    def _jump(self, node: s.Jump) -> Code:
+        if node.verb == "die":
+            return [ast.Expr(on_instance("die"))]
+        if not self._scope.frame.loops:
+            raise InputError(
+                f"'{node.verb}' is outside any loop", node.place, "To leave early, use 'return'."
+            )
+        return [ast.Break() if node.verb == "break" else ast.Continue()]
+
+    def _return(self, node: s.Return) -> Code:
+        result = self._scope.frame.result or NOTHING
+        if node.value and result == NOTHING:
+            hint = "Give the action a `returns` type." if self._scope.frame.result else "Write `return;`."
+            raise InputError("no value can be returned from here", node.place, hint)
+        if not node.value and result != NOTHING:
+            raise InputError(f"this action must return {a(result)}", node.place, "Put one after 'return'.")
+        return [ast.Return(self._scope.expect(node.value, result, "return") if node.value else None)]
+
+
+def _afresh(error: Exception) -> Thrown:
+    """Throwing one object twice would name the line of the first throw."""
+    return Thrown(str(error), getattr(error, "kind", "RuntimeError"))
+
+
+def can_finish(node: Node) -> bool:
+    """Whether running a statement can reach its end."""
+    match node:
+        case s.Return() | s.Throw() | s.Jump(verb="die"):
+            return False
+        case s.Block():
+            return all(map(can_finish, node.statements))
+        case s.If(otherwise=s.Block() as otherwise):
+            return any(can_finish(body) for _, body in node.branches) or can_finish(otherwise)
+        case s.Try():
+            return can_finish(node.body) or can_finish(node.handler)
+        case s.While(condition=Literal(value=True)):
+            return _breaks(node.body)
+    return True
+
+
+def _breaks(node: Node | None) -> bool:
+    match node:
+        case s.Block():
+            return any(map(_breaks, node.statements))
+        case s.If():
+            return any(_breaks(body) for _, body in node.branches) or _breaks(node.otherwise)
+        case s.Try():
+            return _breaks(node.body) or _breaks(node.handler)
+    return isinstance(node, s.Jump) and node.verb == "break"

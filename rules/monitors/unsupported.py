@@ -1,0 +1,29 @@
+"""Parts of the original language that keyrig leaves out, so that each is refused by name."""
+
+from keyrig.rules.errors import InputError, Place
+
+_PLAIN_TYPES = "Use an event, a sequence or a dictionary."
+# Word: what it is, and what to do instead.
+UNSUPPORTED = {
+    "action": ("action variables are", "Call the action by its name."),
+    "aggregate": ("custom aggregates are", "Keep the running value in a variable."),
+    "any": ("the type 'any' is", "Name the type."),
+    "bounded": ("custom aggregates are", "Keep the running value in a variable."),
+    "chunk": ("the plug-in type 'chunk' is", _PLAIN_TYPES),
+    "decimal": ("the type 'decimal' is", "Use float."),
+    "from": ("stream queries are", "Use `on all` with a sequence."),
+    "ifpresent": ("'ifpresent' is", "Keep a boolean beside the value."),
+    "import": ("plug-ins are", "Remove the import and what uses it."),
+    "location": ("the type 'location' is", _PLAIN_TYPES),
+    "optional": ("the type 'optional' is", "Keep a boolean beside the value."),
+    "persistent": ("persistence is", "Remove the word 'persistent'."),
+    "query": ("query definitions are", "Write a monitor."),
+    "stream": ("stream queries are", "Use `on all` with a sequence."),
+    "switch": ("'switch' is", "Use if and else if."),
+    "unbounded": ("custom aggregates are", "Keep the running value in a variable."),
+}
+
+
+def refuse(word: str, place: Place) -> InputError:
+    what, remedy = UNSUPPORTED[word]
+    return InputError(f"{what} not supported", place, remedy)

@@ -1,0 +1,144 @@
+"""The values that only monitors have, and the defaults, copies and sizes of all values."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from keyrig.rules import _core
+from keyrig.rules.expressions import quote
+from keyrig.rules.types import (
+    BOOLEAN,
+    CONTEXT,
+    DATE,
+    FLOAT,
+    INTEGER,
+    STRING,
+    DictionaryType,
+    EventType,
+    Scalar,
+    SequenceType,
+    Type,
+)
+
+EXCEPTION = Scalar("Exception", "o")
+NOTHING = Scalar("action with no result", "o")
+PRIMITIVES = (BOOLEAN, INTEGER, FLOAT, STRING)
+
+ITEM_BYTES = 32
+_CONTAINER_BYTES = 64
+_MOST_FIELDS = 64
+
+
+class Context:
+    """A context value. Number, name and `public` are all there is to it until an instance starts there."""
+
+    __slots__ = ("in_core", "name", "number", "public")
+
+    def __init__(self, number: int, name: str, public: bool) -> None:
+        self.number, self.name, self.public = number, name, public
+        self.in_core: _core.Context | None = None
+
+    def __lt__(self, other: "Context") -> bool:
+        return self.number < other.number
+
+    def __str__(self) -> str:
+        return f"context({self.number},{quote(self.name)},{str(self.public).lower()})"
+
+
+class Handle:
+    """A listener value. It is made before its listener, whose own action may want to quit it."""
+
+    __slots__ = ("listener",)
+
+    def __init__(self) -> None:
+        self.listener: _core.Listener | None = None
+
+    def quit(self) -> None:
+        if self.listener:
+            self.listener.quit()
+
+    def __str__(self) -> str:
+        return "listener"
+
+
+NO_CONTEXT = Context(0, "", False)
+NO_LISTENER = Handle()
+_DEFAULTS: dict[Type, Any] = {
+    BOOLEAN: False,
+    INTEGER: 0,
+    FLOAT: 0.0,
+    STRING: "",
+    CONTEXT: NO_CONTEXT,
+    DATE: datetime(1970, 1, 1),
+}
+
+
+def default(type: Type) -> Any:
+    match type:
+        case EventType():
+            return [default(field.type) for field in type.fields]
+        case SequenceType():
+            return []
+        case DictionaryType():
+            return {}
+    return Exception("") if type == EXCEPTION else _DEFAULTS.get(type, NO_LISTENER)
+
+
+def is_plain(type: Type) -> bool:
+    """Whether a value can be shared instead of copied."""
+    return type in PRIMITIVES or type == CONTEXT
+
+
+def is_flat(event: EventType) -> bool:
+    return all(is_plain(field.type) for field in event.fields)
+
+
+def deep_copy(value: Any) -> tuple[Any, int]:
+    """A copy without listeners, and the number of items in it. What was one container stays one."""
+    root = [value]
+    copies: dict[int, Any] = {}
+    pending: list[Any] = [root]
+    items = 0
+    while pending:
+        copy = pending.pop()
+        items += len(copy)
+        for key, inner in enumerate(copy) if type(copy) is list else copy.items():
+            kind = type(inner)
+            if kind is list or kind is dict:
+                if id(inner) not in copies:
+                    copies[id(inner)] = inner.copy()
+                    pending.append(copies[id(inner)])
+                copy[key] = copies[id(inner)]
+            elif kind is Handle:
+                copy[key] = NO_LISTENER
+    return root[0], items
+
+
+def held_bytes(roots: Iterable[Any]) -> int:
+    """An estimate that is the same on every machine. A string counts each time that it is held."""
+    total = 0
+    seen: set[int] = set()
+    pending = list(roots)
+    while pending:
+        value = pending.pop()
+        kind = type(value)
+        if kind is str:
+            total += len(value)
+        elif (kind is list or kind is dict or kind is tuple) and id(value) not in seen:
+            seen.add(id(value))
+            total += _CONTAINER_BYTES + ITEM_BYTES * len(value)
+            # What is longer than any event has items of one type, and numbers need no closer look.
+            if kind is dict:
+                pending += value.values()
+            if len(value) <= _MOST_FIELDS or not isinstance(next(iter(value)), int | float):
+                pending += value
+    return total
+
+
+def frozen(value: Any) -> Any:
+    """An event or sequence as a dictionary key."""
+    return tuple(map(frozen, value)) if type(value) is list else value
+
+
+def thawed(key: Any) -> Any:
+    return list(map(thawed, key)) if type(key) is tuple else key

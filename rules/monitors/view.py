@@ -1,0 +1,58 @@
+"""What the monitors hold now, for the panel. Its size does not depend on how many instances there are."""
+
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from keyrig.rules import _core
+from keyrig.rules.monitors.instance import Instance
+from keyrig.rules.monitors.misses import shown
+
+if TYPE_CHECKING:
+    from keyrig.rules.monitors.run import Run
+
+SHOWN_INSTANCES = 25  # of each monitor
+SHOWN_PARTS = 12  # variables and listeners of an instance, and what one listener waits for
+_LONGEST_CONTAINER = 50
+
+
+def view(run: "Run") -> dict[str, Any]:
+    contexts: dict[int, dict[str, Any]] = {}
+    for family in run.families:
+        for instance in islice(family.instances, SHOWN_INSTANCES):
+            context = instance.context
+            entry = {"number": context.number, "name": context.name[:80], "public": context.public}
+            contexts.setdefault(context.number, entry | {"instances": []})["instances"].append(
+                _instance(run, instance)
+            )
+    return {
+        "monitors": [{"name": each.monitor.name, "instances": len(each.instances)} for each in run.families],
+        "contexts": [contexts[number] for number in sorted(contexts)],
+    }
+
+
+def _instance(run: "Run", instance: Instance) -> dict[str, Any]:
+    monitor, listeners = instance.family.monitor, instance.owner.listeners()
+    variables = islice(zip(monitor.variables, instance.values, strict=True), SHOWN_PARTS)
+    return {
+        "monitor": monitor.name,
+        "action": instance.action.rpartition(":")[2],
+        "variables": {
+            variable.name: f"{len(value):,} items" if _is_long(value) else shown(variable.type, value)
+            for variable, value in variables
+        },
+        "listener_count": len(listeners),
+        "listeners": [_listener(run, listener) for listener in listeners[:SHOWN_PARTS]],
+    }
+
+
+def _is_long(value: object) -> bool:
+    return isinstance(value, list | dict) and len(value) > _LONGEST_CONTAINER
+
+
+def _listener(run: "Run", listener: _core.Listener) -> dict[str, Any]:
+    types = run.runtime.catalog.types
+    waiting = [
+        {"due_ns": due_ns} if type < 0 else {"event": types[type].name}
+        for type, due_ns in listener.waiting()[:SHOWN_PARTS]
+    ]
+    return {"fired": listener.fired, "waiting": waiting}

@@ -1,0 +1,159 @@
+"""Each limit from both sides. Some are lowered here, so that reaching them is quick."""
+
+import pytest
+
+from keyrig.rules.errors import InputError, Source
+from keyrig.rules.expressions import MAX_TEXT
+from keyrig.rules.monitors import limits
+from keyrig.rules.program import SHIPPED_RULE, load
+from keyrig.rules.reading.replay import replay_text
+from keyrig.rules.records import Failure, Order, Print
+
+PRESSES = "1,key_a\n1.1,key_b\n1.2,fire\n"
+
+
+def run(members):
+    """The printed texts and the failures of one monitor. The two-key rule beside it must still work."""
+    text = f"event E {{}} monitor M {{ {members} }}"
+    records = replay_text(PRESSES, Source("m.mon", text), SHIPPED_RULE.with_suffix(".mon"))
+    assert [record.t_ns for record in records if isinstance(record, Order)] == [1_200_000_000]
+    return [[record.text for record in records if isinstance(record, kind)] for kind in (Print, Failure)]
+
+
+def passes(members):
+    return run(members) == [["done"], []]
+
+
+def stops(members, cause):
+    printed, failures = run(members)
+    return not printed and len(failures) == 1 and cause in failures[0] and failures[0].startswith("m.mon:1: ")
+
+
+@pytest.fixture
+def few_steps(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_STEPS", 10_000)
+    monkeypatch.setattr(limits, "MAX_MONITOR_STEPS", 40_000)
+
+
+def loop(turns):
+    return f"integer i; while i < {turns} {{ i := i + 1; }}"
+
+
+def test_an_endless_loop_ends_even_inside_try():
+    assert stops(
+        "action onload() { while true { try { while true {} } catch (Exception e) {} } }", "5,000,000"
+    )
+
+
+def test_steps_are_counted_for_each_event(few_steps):
+    assert passes(f'action onload() {{ on all Press() {{ {loop(9_700)} }} on wait(2.0) print "done"; }}')
+    assert stops(
+        f'action onload() {{ on key_a() {{ {loop(10_300)} print "done"; }} }}', "steps for one event"
+    )
+
+
+def test_ondie_runs_after_an_endless_loop(few_steps):
+    printed, _ = run(f'action onload() {{ while true {{}} }} action ondie() {{ {loop(500)} print "done"; }}')
+    assert printed == ["done"]
+
+
+def test_steps_of_all_instances(few_steps):
+    members = 'action onload() {{ for i in {} {{ spawn work(); }} }} action work() {{ {} }} action onunload() {{ print "done"; }}'  # noqa: E501
+    assert passes(members.format([1] * 4, loop(9_000)))
+    assert stops(members.format([1] * 5, loop(9_000)), "M was stopped")
+
+
+def test_recursion():
+    members = 'action onload() {{ down({}); print "done"; }} action down(integer n) {{ if n > 1 {{ down(n - 1); }} }}'  # noqa: E501
+    assert passes(members.format(limits.MAX_CALL_DEPTH))
+    assert stops(members.format(limits.MAX_CALL_DEPTH + 1), "500 deep")
+
+
+@pytest.mark.parametrize("where", ["", 'to context("c")'])
+def test_instances(monkeypatch, where):
+    monkeypatch.setattr(limits, "MAX_INSTANCES", 50)
+    members = (
+        "action onload() {{ integer i; while i < {} {{ i := i + 1; spawn idle() {}; }} }}"
+        'action idle() {{ on E() {{}} }} action onunload() {{ print "done"; }}'
+    )
+    assert passes(members.format(49, where))
+    assert stops(members.format(50, where), "50 instances")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "spawn onload();",
+        "spawn onload(); spawn onload();",
+        'spawn onload() to context("c"); on E() {}',
+        "on all wait(0.01) { spawn onload(); }",
+    ],
+)
+def test_a_runaway_spawner_is_stopped_as_a_whole(monkeypatch, body):
+    monkeypatch.setattr(limits, "MAX_INSTANCES", 5_000)
+    assert stops(f"action onload() {{ {body} }}", "M was stopped")
+
+
+@pytest.mark.parametrize("again", ["route E();", "route E(); route E();", "enqueue E();"])
+def test_a_cycle_of_events(again):
+    assert stops(f"action onload() {{ on all E() {{ {again} }} route E(); }}", "this instance of M ended")
+
+
+def test_items():
+    members = 'action onload() {{ sequence<integer> s; s.setSize({}); s.append(1); print "done"; }}'
+    assert passes(members.format(limits.MAX_ITEMS - 1))
+    assert stops(members.format(limits.MAX_ITEMS), "1,000,000 items")
+
+
+@pytest.mark.parametrize("grow", ["s + s", 's.replaceAll("x", s)', "s.join([s, s])", "[s, s].toString()"])
+def test_strings(grow):
+    assert stops(f'action onload() {{ string s := "xx"; while true {{ s := {grow}; }} }}', f"{MAX_TEXT:,}")
+
+
+def test_memory(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_HELD_BYTES", 1 << 20)
+    members = (
+        "action onload() {{ sequence<string> kept; while kept.size() < {} {{"
+        f'kept.append(kept.size().toString() + "{"x" * 1000}");'
+        '}} print "done"; }}'
+    )
+    assert passes(members.format(950))
+    assert stops(members.format(1600), "its variables grew")
+
+
+def test_a_small_value_with_a_vast_text(few_steps):
+    members = """action onload() {
+        sequence<integer> a; a.setSize(900); sequence<sequence<integer>> b;
+        while b.size() < 900 { b.append(a); } print [b, b, b].toString(); }"""
+    assert stops(members.replace("\n", ""), "steps")
+
+
+@pytest.mark.parametrize(
+    "nest",
+    [
+        lambda n: "monitor M { action onload() {" + "while false {" * (n - 1) + "}" * (n + 1),
+        lambda n: "monitor M { action onload() {" + "on fire() {" * (n - 1) + "}" * (n + 1),
+        lambda n: "event E {" + "sequence<" * (n - 1) + "float" + ">" * (n - 1) + " x; }",
+        lambda n: "event E1 {}" + "".join(f"event E{i + 1} {{ E{i} e; }}" for i in range(1, n)),
+    ],
+)
+def test_nesting(nest):
+    load([Source("m.mon", nest(limits.MAX_NESTING))])
+    with pytest.raises(InputError, match="more than 20 deep"):
+        load([Source("m.mon", nest(limits.MAX_NESTING + 1))])
+
+
+def test_values_in_one_event():
+    def event(name, type, count, more=""):
+        return f"event {name} {{ {' '.join(f'{type} f{i};' for i in range(count))} {more} }}"
+
+    inner = event("A", "float", 49) + event("B", "A", 4, " ".join(f"float g{i};" for i in range(49)))
+    assert limits.MAX_EVENT_VALUES == 40 * 250
+    load([Source("m.mon", inner + event("C", "B", 40))])
+    with pytest.raises(InputError, match="10,000 values"):
+        load([Source("m.mon", inner + event("C", "B", 40, "float last;"))])
+
+
+def test_a_long_chain_of_else_if():
+    branches = " else ".join(f"if i = {n} {{}}" for n in range(1_000))
+    assert passes(f'action onload() {{ integer i := -1; {branches} else {{ print "done"; }} }}')

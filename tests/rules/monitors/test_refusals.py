@@ -1,0 +1,133 @@
+"""Wrong programs. In each, `^` stands before the spot that the error must point at."""
+
+import pytest
+
+from keyrig.rules.errors import InputError, Source
+from keyrig.rules.program import load
+
+STATEMENTS = [
+    ("integer x := 1 ^+ 1.0;", "cannot combine an integer and a float", "toFloat"),
+    ('print "x" ^+ 1;', "cannot combine a string and an integer", "toString"),
+    ("print ^1;", "print needs a string", "toString"),
+    ("float x := ^1;", "'x' needs a float", "3.0"),
+    ("if ^1 {}", "if needs a boolean", "Compare"),
+    ("integer count; print ^cuont.toString();", "no variable named 'cuont'", "'count'"),
+    ("^int x;", "no type named 'int'", "'integer'"),
+    ("integer x; float ^x;", "already declared", "Rename"),
+    ("A a; print a.^nmae;", "no field 'nmae'", "'name'"),
+    ("print [1].^length().toString();", "no method 'length'", "'size'"),
+    ("route ^A(1);", "A takes 2 values, not 1", "A(string name, integer n)"),
+    ("route ^1;", "needs an event", "Make one"),
+    ("route ^key_a();", "only the rig makes", "your own"),
+    ('send A("a", 1) to ^3;', "cannot send to an integer", "channel"),
+    ("spawn ^A();", "A takes 2 values", "Write"),
+    ("string s := ^onload();", "gives no value", "statement"),
+    ("print ^[].toString();", "empty value is unknown", "new sequence"),
+    ("^break;", "outside any loop", "return"),
+    ("while true { on A() { ^break; } }", "outside any loop", "return"),
+    ("^return 1;", "no value can be returned", "returns"),
+    ("constant integer X := 1; ^X := 2;", "cannot be changed", "variable"),
+    ("float.^PI := 3.0;", "cannot be assigned", "variable"),
+    ("for key in ^{1: 2} {}", "needs a sequence", "keys()"),
+    ("integer x := ^9223372036854775808;", "64 bits", "float"),
+    ('print "a^\\q";', "not an escape", "backslash"),
+    ('log "x" at ^WARNING;', "not a log level", "'WARN'"),
+    ("on A(^nam = 1) {}", "no field 'nam'", "'name'"),
+    ("on A(n = ^1.0) {}", "'n' of A needs an integer", "round"),
+    ("on A(n = 1, ^2) {}", "cannot follow a named one", "Name"),
+    ("on A(*, *, ^*) {}", "only 2 fields", "Remove"),
+    ("on A():^a {}", "no variable named 'a'", "as a"),
+    ("integer a; on A():^a {}", "of type integer, not A", "A a;"),
+    ("on A() as a and A(n = ^a.n) {}", "no variable named 'a'", ""),
+    ("on wait(^1) {}", "wait needs a float", "3.0"),
+    ("on ^at(60, *, *, *, *) {}", "minute", "order"),
+    ("on ^at(0, 0, 30, 2, *) {}", "never come", "order"),
+    ("^on all not A() {}", "all", "Wait for"),
+    ('keyrig.order(^"key_c");', "no input named 'key_c'", "Did you mean"),
+    ('keyrig.led(^"lde");', "no LED named", "'led'"),
+    # Python's names mean nothing.
+    ('^__import__("os");', "no action or event named", ""),
+    ('print "".^__class__.toString();', "no field '__class__'", ""),
+    ('"".^format();'.replace('""', '("")'), "no method 'format'", ""),
+    # Slips of the pen.
+    ('print "a" ^print "b";', "did not expect 'print'", "';'"),
+    ("integer x; x ^= 1;", "only compares", ":="),
+    ("if 1 =^= 1 {}", "'==' is not", "single"),
+    ("if true ^&& true {}", "'&&' is not", "and"),
+    ("integer x; x^++;", "no shorthand", "x + 1"),
+    ('if true ^print "a";', "block must follow", "{"),
+    ("print ^'a';", "double quotes", '"text"'),
+    ('print ^"a;', "never closed", "End it"),
+    ("print ^\u201ca\u201d;", "curly quote", "straight"),
+    ("^/* open", "never closed", "*/"),
+]
+FILES = [
+    ("monitor ^M { action onLoad() {} }", "no onload action", "Rename 'onLoad'"),
+    ("^moniter M {}", "did not expect 'moniter'", "'monitor'"),
+    ("monitor M { action onload() {}^", "end of the file", "'}'"),
+    ("monitor M { action ^onload(integer x) {} }", "takes and returns nothing", "onload()"),
+    ("event E { action ^f() returns integer { if true { return 1; } } }", "without returning", "return"),
+    ("event E { integer x; float ^x; }", "already declared", "Rename"),
+    ("event E {} event ^E {}", "already defined", "Rename"),
+    ("event ^key_a {}", "already defined by the rig", "Rename"),
+    ("event ^E { F f; } event F { E e; }", "contains itself", "sequence"),
+    ("event E { constant integer ^X := X; }", "defined by itself", "plain"),
+    ("event E { constant integer ^X := 1 / 0; }", "divided by zero", "another"),
+    ("event E { ^dictionary<listener, E> d; }", "cannot be the key", "string"),
+    ("using ^a.Missing; event E {}", "no file defines", ""),
+]
+LEFT_OUT = {
+    "any x;": "'any'",
+    "decimal x;": "'decimal'",
+    "float x := 1.5d;": "'decimal'",
+    "optional<integer> x;": "'optional'",
+    "action<integer> x;": "action variables",
+    "chunk c;": "plug-in",
+    "switch (x) {}": "'switch'",
+    "ifpresent x {}": "'ifpresent'",
+    'boolean b := "a".matches("a");': "matches()",
+    '} import "TimeFormatPlugin" as time; action f() {': "plug-ins",
+    "} action<> callback; action f() {": "action variables",
+    "} } persistent monitor N { action onload() {": "persistence",
+    "} } using com.apama.util.AnyExtractor; monitor N { action onload() {": "bundles",
+    "from a in all A() select a as b {}": "stream queries",
+    "stream<A> s;": "stream queries",
+}
+
+
+def in_action(statements):
+    return f"event A {{ string name; integer n; }}\nmonitor M {{ action onload() {{\n{statements}\n}} }}"
+
+
+def refusal(*texts):
+    with pytest.raises(InputError) as caught:
+        load([Source(f"{number}.mon", text) for number, text in enumerate(texts)])
+    return caught.value
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "hint"), [(in_action(s), *rest) for s, *rest in STATEMENTS] + FILES
+)
+def test_an_error_has_a_place_and_a_remedy(text, message, hint):
+    before = text.partition("^")[0].split("\n")
+    error = refusal(text.replace("^", ""))
+    assert message in error.message
+    assert error.hint and hint in error.hint
+    assert str(error).startswith(f"0.mon:{len(before)}:{len(before[-1]) + 1}: ")
+
+
+@pytest.mark.parametrize(("statement", "name"), LEFT_OUT.items())
+def test_what_is_left_out_is_refused_by_name(statement, name):
+    message = refusal(in_action(statement)).message
+    assert name in message
+    assert "not supported" in message
+
+
+def test_an_event_of_another_package_needs_using():
+    error = refusal("package p; event E {}", "monitor M { action onload() { on E() {} } }")
+    assert "using p.E;" in error.hint
+
+
+def test_an_event_may_be_repeated_only_unchanged():
+    load([Source("a.mon", "event E { integer n; }"), Source("b.mon", "event E {integer n}")])
+    assert "already defined at 0.mon" in refusal("event E { integer n; }", "event E { float n; }").message
