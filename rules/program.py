@@ -15,6 +15,7 @@ SHIPPED_RULE = Path(__file__).with_name("shipped") / "two_key.toml"
 # Imported only when needed, since a parser costs start-up time. Streams and events are declared
 # before flows, which only use them.
 _LANGUAGES = {".mon": "monitors", ".epl": "epl", ".toml": "flows"}
+RULE_SUFFIXES = tuple(_LANGUAGES)
 
 
 class Language(Protocol):

@@ -3,12 +3,14 @@
 A fence says what its block is: `file=NAME` writes a file, `console` holds commands and their output,
 `python` is run, and `text output` is what the Python before it prints. `sh` needs a Pi, root or a
 terminal, so only its keyrig options are checked. `text` is a diagram.
+A lesson runs in a copy of its folder, and there `from=NAME` quotes a part of a file.
 """
 
 import argparse
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from importlib import import_module
@@ -19,8 +21,13 @@ import pytest
 from keyrig.cli import COMMANDS
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+LESSONS = sorted(ROOT.glob("lessons/*/README.md"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), *LESSONS]
 FENCE = re.compile(r"^( *)```(.*)\n((?s:.*?))^\1```$", re.MULTILINE)
+
+
+def name_of(page):
+    return page.parent.name if page in LESSONS else page.stem
 
 
 def blocks(page):
@@ -64,13 +71,17 @@ def check_options(script):
             assert not word.startswith("--") or word.partition("=")[0] in parser.format_help()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_examples_do_what_the_page_says(page, tmp_path):
     printed = None
+    if page in LESSONS:
+        shutil.copytree(page.parent, tmp_path, dirs_exist_ok=True)
     for fence, body in blocks(page):
         if name := next((word[5:] for word in fence if word.startswith("file=")), None):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(body)
+        elif name := next((word[5:] for word in fence if word.startswith("from=")), None):
+            assert body in (tmp_path / name).read_text(), f"the page misquotes {name}"
         elif fence == ["console"]:
             for session in re.split(r"(?m)^\$ ", body)[1:]:
                 command, _, expected = session.partition("\n")
@@ -88,7 +99,7 @@ def test_the_examples_do_what_the_page_says(page, tmp_path):
             assert fence == ["text"], f"no test runs a block fenced as {fence}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`\n]*`", "", FENCE.sub("", page.read_text()))
     for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):

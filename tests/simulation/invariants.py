@@ -8,7 +8,7 @@ from tests.controller.virtual_rig import replayed
 from tests.models import two_key
 from tests.models.two_key import DEBOUNCE_NS, SECOND
 
-READING = re.compile(rb"(?:celsius: )?([0-9.]+|nan)")
+READING = re.compile(rb"celsius: ([0-9.]+|nan)")
 
 
 def orders_are_the_models(world):

@@ -107,18 +107,16 @@ TROUBLES = (
 
 def _serial(rng, moment, flood):
     """Lines are cut into chunks anywhere, so one can span any time, and an unplugging."""
-    lines = [_line(rng) for _ in range(rng.randint(1, 5))]
+    lines = [_line(rng) for _ in range(FLOOD_LINES if flood else rng.randint(1, 5))]
     data = b"".join(line + rng.choice([b"\n", b"\r\n", b"\r"]) for line in lines)
     cuts = sorted(rng.randrange(len(data)) for _ in range(rng.randint(0, 4)))
     chunks = [data[start:end] for start, end in zip([0, *cuts], [*cuts, len(data)], strict=True)]
-    moves = [(rng.randrange(1, MS), "board_sends", b"celsius: 20\n")] if rng.random() < 0.8 else []
+    moves = [(1, "board_sends", b"celsius: 20\n")] if rng.random() < 0.8 else []
     for at_ns, chunk in zip(sorted(moment() for _ in chunks), chunks, strict=True):
         moves.append((at_ns, "board_sends", chunk))
     if rng.random() < 0.3:
         gone_ns = moment()
         moves += [(gone_ns, "unplug_board"), (gone_ns + rng.randrange(1, SECOND), "plug_board")]
-    if flood:
-        moves.append((moment(), "board_sends", b"".join(_line(rng) + b"\n" for _ in range(FLOOD_LINES))))
     return moves
 
 

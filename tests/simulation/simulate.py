@@ -78,7 +78,7 @@ def main(words=None):
     parser = argparse.ArgumentParser(description="Hold the rig's invariants over seeded scenarios.")
     parser.add_argument("--count", type=int, default=100_000)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--jobs", type=int, default=3 * (os.cpu_count() or 1), help="some scenarios sleep")
     parser.add_argument("--seed", type=int, help="run this one alone, and show all that happened")
     arguments = parser.parse_args(words)
     if arguments.seed is not None:

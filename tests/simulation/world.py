@@ -20,6 +20,8 @@ from tests.controller.watched_disk import WatchedDisk
 from tests.models.two_key import MS, SECOND
 from tests.simulation.script import INPUTS
 
+# The reader doubts a line that is begun sooner than this after opening, and it times that on the real clock.
+PORT_OPENING_S = 0.05
 PLAIN = config.load(None)
 WITH_FEED = replace(PLAIN, feeds={"oven": FeedSpec("oven", "/unused", "Oven", {"celsius": "float"})})
 TWO_KEY = Source.read(SHIPPED_RULE)
@@ -53,7 +55,7 @@ class World(VirtualRig):
         self._durable = self._calls_seen = self._stalled_until_ns = self._seqno = self._unheard = 0
         self._durable_ns = self._line_request = None
         self._unfinished, self._plugged = b"", script.has_feed
-        self._deaf = self._chip_gone = False
+        self._deaf = self._chip_gone = self._restarting = False
         super().__init__(
             folder,
             GUARDED if script.has_feed else TWO_KEY,
@@ -203,8 +205,15 @@ class World(VirtualRig):
     # The serial board
 
     def board_sends(self, data):
+        ends_a_line = data.endswith((b"\r", b"\n"))
         if not self._plugged:
+            self._restarting = True
             return
+        if self._restarting:  # a board that is plugged in again starts with a whole line
+            _, *rest = re.split(rb"[\r\n]", data, maxsplit=1)
+            data, self._restarting = b"".join(rest), not rest
+        if not ends_a_line:
+            time.sleep(max(0, self._opened_at + PORT_OPENING_S - time.monotonic()))
         board = self.boards["oven"]
         self.step()
         board.send(data)
@@ -220,7 +229,7 @@ class World(VirtualRig):
         self.step()
         self.boards["oven"].unplug()
         self.serial_lines += [(self.now_ns, None)] * bool(self._unfinished) + [(self.now_ns, False)]
-        self._unfinished, self._plugged = b"", False
+        self._unfinished, self._plugged, self._restarting = b"", False, True
         self.await_feed("oven", lambda seen: "does not exist" in seen.reason)
 
     def plug_board(self):
@@ -229,10 +238,13 @@ class World(VirtualRig):
         self._plugged = True
         self.connect("oven")
 
+    def connect(self, feed):
+        super().connect(feed)
+        self._opened_at = time.monotonic()
+
     def stop(self):
         try:
             if self._running and self.boards:
-                self.board_sends(b"\n")
                 self.advance_to_ns(self.now_ns + SECOND)  # losses are told once a second
             super().stop()
         finally:

@@ -1,0 +1,1 @@
+"""Scenario tests: small files of events and expectations, run against rules in virtual time."""

@@ -1,0 +1,130 @@
+"""Reads a scenario file. Its event lines are kept as they are, for the timeline reader."""
+
+import csv
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from keyrig.rules.errors import InputError, Place, Source, did_you_mean, printable
+from keyrig.scenarios.expectations import Expectation, read_expectation, read_time
+
+SUFFIX = ".scenario"
+MAX_EXPECTATIONS = 500
+
+_KEYWORDS = {  # each with an example
+    "expect": "For example: expect order at 1.5",
+    "scenario": "Name it: scenario a late Fire gives no order",
+    "rules": "For example: rules mine.toml",
+    "config": "For example: config keyrig.toml",
+    "until": "For example: until 60",
+}
+_EVENT = re.compile(r'[\s"]*(?:[-+.]?[0-9]|time"?\s*[,;|\t])', re.IGNORECASE)  # or a row of headings
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
+_KEYWORD = re.compile(r"([^\s:=,;]*)[\s:=,;]*")
+
+
+class Scenario(Struct):
+    name: str
+    place: Place
+    events: list[tuple[int, str]] = []  # each with its line number
+    expectations: list[Expectation] = []
+    until_ns: int | None = None
+
+
+class ScenarioFile(Struct):
+    path: Path
+    rules: list[Path] = []
+    config: Path | None = None
+    scenarios: list[Scenario] = []
+
+
+def read_file(path: Path) -> ScenarioFile:
+    source = Source.read(path)
+    file = ScenarioFile(path)
+    # A file with no `scenario` line is one scenario.
+    unnamed = scenario = Scenario(path.stem, Place(source, 1))
+    for number, line in enumerate(source.text.split("\n"), 1):
+        if _EVENT.match(line):
+            scenario.events.append((number, line))
+            continue
+        text = _without_cell_marks(line)
+        if not text or text.startswith("#"):
+            continue
+        match = _KEYWORD.match(text)
+        assert match
+        keyword, words = match[1].lower(), text[match.end() :]
+        if keyword not in _KEYWORDS:
+            raise _unknown_line(match[1] or text, Place(source, number))
+        place = Place(source, number, max(0, line.rfind(words)) + 1)
+        if not words:
+            raise InputError(f"'{keyword}' needs something after it", place, _KEYWORDS[keyword])
+        if keyword == "scenario":
+            scenario = Scenario(words, place)
+            file.scenarios.append(scenario)
+        elif keyword in ("rules", "config"):
+            _name_file(file, keyword, words, place)
+        else:
+            _add_to(scenario, keyword, words, place)
+    if file.scenarios and (unnamed.events or unnamed.expectations or unnamed.until_ns is not None):
+        raise InputError(
+            "the events and expectations above this line belong to no scenario",
+            file.scenarios[0].place,
+            "Move them below it, or give them a `scenario` line of their own.",
+        )
+    file.scenarios = file.scenarios or [unnamed]
+    for scenario in file.scenarios:
+        _check(scenario)
+    return file
+
+
+def _without_cell_marks(line: str) -> str:
+    """A spreadsheet pads each row with separators, and quotes a cell that has quotes or separators."""
+    text = line.strip().rstrip(",;| \t")
+    return (
+        next(csv.reader([text]))[0].strip() if len(text) < 10_000 and _QUOTED_CELL.fullmatch(text) else text
+    )
+
+
+def _unknown_line(word: str, place: Place) -> InputError:
+    hint = did_you_mean(word, _KEYWORDS)
+    if not hint.startswith("Did"):
+        hint = (
+            f"A line is an event such as 0.5,key_a, or a # comment, or starts with: {', '.join(_KEYWORDS)}."
+        )
+    return InputError(f"a line cannot start with '{printable(word[:60])}'", place, hint)
+
+
+def _name_file(file: ScenarioFile, keyword: str, words: str, place: Place) -> None:
+    if file.scenarios:
+        hint = "Move it above the first `scenario` line, or start another file."
+        raise InputError(f"'{keyword}' holds for the whole file", place, hint)
+    if not words.isprintable():
+        raise InputError("this is not the name of a file", place, _KEYWORDS[keyword])
+    if keyword == "rules":
+        file.rules += [file.path.parent / name.strip().strip("\"'") for name in words.split(",")]
+    elif file.config:
+        raise InputError("there is already a 'config' line", place, "Remove one of the two.")
+    else:
+        file.config = file.path.parent / words.strip("\"'")
+
+
+def _add_to(scenario: Scenario, keyword: str, words: str, place: Place) -> None:
+    if keyword == "until":
+        if scenario.until_ns is not None:
+            raise InputError("this scenario already has an 'until' line", place, "Remove one of the two.")
+        scenario.until_ns = read_time(words, place)
+    elif len(scenario.expectations) < MAX_EXPECTATIONS:
+        scenario.expectations.append(read_expectation(words, place))
+    else:
+        hint = "Split the scenario, or count instead: expect 600 orders."
+        raise InputError(f"a scenario may have {MAX_EXPECTATIONS} expectations", place, hint)
+
+
+def _check(scenario: Scenario) -> None:
+    if not scenario.expectations:
+        raise InputError(
+            f"the scenario '{printable(scenario.name)}' expects nothing, so it would test nothing",
+            scenario.place,
+            "Add a line such as `expect order` or `expect no order`.",
+        )

@@ -1,0 +1,134 @@
+"""Sets what the rules put out against what a scenario expects."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, islice
+
+from keyrig.lights import Lights
+from keyrig.output import format_text
+from keyrig.rules.durations import format_seconds
+from keyrig.rules.errors import InputError, did_you_mean, printable
+from keyrig.rules.records import Failure, Led, Order, Print, Record, Send, kind_of
+from keyrig.scenarios.expectations import NEVER_NS, Expectation, LedExpectation, RecordExpectation
+
+_SHOWN_TIMES = 5
+
+
+def problems(
+    expectations: Sequence[Expectation], records: Sequence[Record], pulse_ns: Mapping[str, int]
+) -> Iterator[str]:
+    """Each way in which the run is not as expected. `pulse_ns` has the time of each LED."""
+    for record in records:
+        if isinstance(record, Failure):
+            yield f"a rule failed at {format_seconds(record.t_ns)} s: {printable(record.text)}"
+    about_records = [expected for expected in expectations if isinstance(expected, RecordExpectation)]
+    complaints, unexpected = _match(about_records, records)
+    changes = _led_changes(records, pulse_ns)
+    for expected in expectations:
+        if isinstance(expected, LedExpectation):
+            complaint = _judge_led(expected, changes)
+        else:
+            complaint = complaints.get(expected.place.line)
+        if complaint:
+            yield f"line {expected.place.line}, {printable(expected.written)}: {complaint}"
+    for record in unexpected:
+        yield f"not expected: {format_text(record)}"
+
+
+def _match(
+    expectations: list[RecordExpectation], records: Sequence[Record]
+) -> tuple[dict[int, str], list[Record]]:
+    """The complaint for each line that is not met, and the records that needed a line and have none."""
+    complaints, counted = {}, set()
+    for expected in expectations:
+        if expected.count is not None:
+            fitting = [at for at, record in enumerate(records) if expected.fits(record)]
+            counted.update(fitting)
+            if len(fitting) != expected.count:
+                complaints[expected.place.line] = _came([records[at] for at in fitting])
+    singles = [expected for expected in expectations if expected.count is None]
+    taken: dict[int, int] = {}
+    # Records that no count accounts for are shared out first. A later round moves them, but frees none.
+    for left_out in (counted, set()):
+        choices = [
+            list(
+                islice((at for at, r in enumerate(records) if at not in left_out and e.fits(r)), len(singles))
+            )
+            for e in singles
+        ]
+        for single in sorted({*range(len(singles))} - {*taken.values()}):
+            _take_one(single, choices, taken, set())
+    for single in {*range(len(singles))} - {*taken.values()}:
+        complaints[singles[single].place.line] = (
+            "each that fits is needed by another line"
+            if choices[single]
+            else _none_fits(singles[single], records)
+        )
+    listed = {Order} | ({e.kind for e in expectations if e.count != 0} & {Print, Send})
+    return complaints, [
+        record
+        for at, record in enumerate(records)
+        if type(record) in listed and not (at in taken or at in counted)
+    ]
+
+
+def _take_one(single: int, choices: list[list[int]], taken: dict[int, int], tried: set[int]) -> bool:
+    """Find it a record, moving other lines to other records if need be: so their order does not matter."""
+    for at in sorted(choices[single], key=taken.__contains__):
+        if at not in tried:
+            tried.add(at)
+            if at not in taken or _take_one(taken[at], choices, taken, tried):
+                taken[at] = single
+                return True
+    return False
+
+
+def _came(records: list[Record]) -> str:
+    if not records:
+        return "none came"
+    times = ", ".join(format_seconds(record.t_ns) for record in records[:_SHOWN_TIMES])
+    return f"{len(records)} came, at {times}{' s and later' if len(records) > _SHOWN_TIMES else ' s'}"
+
+
+def _none_fits(expected: RecordExpectation, records: Sequence[Record]) -> str:
+    others = any(isinstance(record, expected.kind) for record in records)
+    return f"no {'such ' if others else ''}{kind_of(expected.kind)} came"
+
+
+def _led_changes(records: Sequence[Record], pulse_ns: Mapping[str, int]) -> dict[str, list[int]]:
+    """For each LED, when it goes on, off, on again and so on."""
+    changes: dict[str, list[int]] = {name: [] for name in pulse_ns}
+    now_ns = 0
+    lights = Lights(pulse_ns, lambda name, _: changes[name].append(now_ns), lambda *_: None)
+    requests = groupby((record for record in records if isinstance(record, Led)), lambda led: led.t_ns)
+    moments: list[tuple[int, list[Led]]] = [(t_ns, list(together)) for t_ns, together in requests]
+    for t_ns, leds in [*moments, (NEVER_NS, [])]:
+        while (due_ns := lights.next_due_ns()) is not None and due_ns < t_ns:
+            now_ns = due_ns
+            lights.step(now_ns, fault=False)
+        now_ns = t_ns
+        for led in leds:
+            lights.request(led.name, led.state, now_ns)
+        lights.step(now_ns, fault=False)
+    return changes
+
+
+def _judge_led(expected: LedExpectation, changes: dict[str, list[int]]) -> str | None:
+    name = expected.name or next(iter(changes), "led")
+    if name not in changes:
+        raise InputError(f"there is no LED '{printable(name)}'", expected.place, did_you_mean(name, changes))
+    times, span = changes[name], expected.span
+    if span.word == "by" or (expected.on and not span.word):
+        met = any(map(span.holds, times[0 if expected.on else 1 :: 2]))
+    else:
+        so_far = sum(t_ns <= span.start_ns for t_ns in times)
+        met = so_far % 2 == expected.on and not any(map(span.holds, times[so_far:]))
+    if met:
+        return None
+    told = [
+        f"{'off' if at % 2 else 'on'} at {format_seconds(t)} s" for at, t in enumerate(times[:_SHOWN_TIMES])
+    ]
+    return (
+        f"it went {', '.join(told)}{', ...' if len(times) > _SHOWN_TIMES else ''}"
+        if times
+        else "it never lit"
+    )

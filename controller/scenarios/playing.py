@@ -1,0 +1,75 @@
+"""Runs rules over the events of one scenario."""
+
+from keyrig.rules import _core
+from keyrig.rules.durations import format_seconds
+from keyrig.rules.errors import InputError, Place
+from keyrig.rules.program import Program
+from keyrig.rules.reading.replay import RUN_ON_NS
+from keyrig.rules.reading.timeline import TimelineReader
+from keyrig.rules.records import Record
+from keyrig.rules.runner import Runner
+from keyrig.rules.runtime import HostError
+from keyrig.scenarios.files import Scenario
+
+MAX_RECORDS = 100_000
+MAX_CHARACTERS = 20_000_000
+
+
+class TooMuchOutput(HostError):
+    pass
+
+
+class _Records(list[Record]):
+    _characters = 0
+
+    def take(self, record: Record) -> None:
+        self._characters += len(getattr(record, "text", ""))
+        if len(self) >= MAX_RECORDS or self._characters > MAX_CHARACTERS:
+            raise TooMuchOutput(
+                f"by {format_seconds(record.t_ns)} s the rules had put out more than the limit of "
+                f"{MAX_RECORDS:,} records or {MAX_CHARACTERS:,} characters"
+            )
+        self.append(record)
+
+
+class _EventReader(TimelineReader):
+    """Is given the event lines alone, and numbers them as the file does."""
+
+    def read(self, scenario: Scenario) -> None:
+        if scenario.events:
+            self._line_number = previous = scenario.events[0][0]
+            lines = []
+            for number, line in scenario.events:
+                lines.append("\n" * (number - previous) + line)
+                previous = number
+            self.feed("".join(lines).encode())
+        self.close()
+        if self.notes:  # a timeline may have a title, but here it is a mistyped event
+            number = int(self.notes[0].removeprefix(f"{self.name}:").partition(":")[0])
+            hint = "An event is time,name[,value...], such as 0.25,key_a."
+            raise InputError("this is not an event", Place(scenario.place.source, number), hint)
+
+
+def play(scenario: Scenario, program: Program) -> list[Record]:
+    """Everything that the rules put out, explanations included."""
+    records = _Records()
+    with Runner(program, records.take, explain=True) as runner:
+        reader = _EventReader(program.catalog, runner.feed, scenario.place.source.name)
+        reader.read(scenario)
+        runner.advance(_end_ns(scenario, reader))
+        runner.finish()
+    return records
+
+
+def _end_ns(scenario: Scenario, reader: TimelineReader) -> int:
+    latest = max(scenario.expectations, key=lambda expectation: expectation.span.last_named_ns)
+    end_ns = reader.last_ns if reader.stopped else scenario.until_ns
+    if end_ns is None:
+        return min(max(reader.last_ns + RUN_ON_NS, latest.span.last_named_ns), _core.MAX_TIME_NS)
+    ends = f"the scenario ends at {format_seconds(end_ns)} s"
+    if reader.last_ns > end_ns:
+        place = Place(scenario.place.source, scenario.events[-1][0])
+        raise InputError(f"{ends}, before this event", place, "Make it end later, or remove the event.")
+    if latest.span.last_named_ns > end_ns:
+        raise InputError(f"{ends}, before this time", latest.place, "Make it end later.")
+    return end_ns
