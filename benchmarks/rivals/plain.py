@@ -34,6 +34,13 @@ def read_debounced(path):
             yield first, key
 
 
+def read_beats(path):
+    with open(path) as lines:
+        for line in lines:
+            seconds, _, machine = line.split(",")
+            yield int(seconds.replace(".", "")), int(machine)
+
+
 def read_values(path):
     with open(path) as lines:
         for line in lines:
@@ -158,7 +165,7 @@ JOBS = {
     "mean": (mean, read_values),
     "filter": (filtered, read_values),
     "swing": (swing, read_values),
-    "silence": (silence, read_presses),
+    "silence": (silence, read_beats),
 }
 
 if __name__ == "__main__":
