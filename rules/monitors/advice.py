@@ -8,7 +8,7 @@ from keyrig.rules.monitors.unsupported import refuse
 # These are looked for in the text up to and including the word that the parser stopped at.
 _CONSTRUCTS = re.compile(
     r"\b(from)\s+[\w(]|\b(action|optional|stream)\s*<|<\s*(any)\s*>|\b(import)\s*\"|\b(ifpresent|switch)\b"
-    r"|^\s*(persistent|aggregate|bounded|unbounded|query)\b"
+    r"|(?:^|[;}])\s*(persistent|aggregate|bounded|unbounded|query)\b"
 )
 _SLIPS = [
     (r"==$", "'==' is not an operator", "Compare with a single '='."),
@@ -31,13 +31,15 @@ def advise(found: str, expected: set[str], place: Place) -> InputError | None:
         return refuse(construct[construct.lastindex or 0], place)
     if re.search(r"\b[0-9][0-9.]*d$", so_far):
         return refuse("decimal", place)
-    if found in ("+", "-", "*", "/") and line[end : end + 1] in (found, "="):
+    if found in ("+", "-", "*", "/") and line[end : end + 1] in (found, "=", "*"):
         so_far += line[end]
     elif found in ("+", "-"):
         return None
     for pattern, message, hint in _SLIPS:
         if re.search(pattern, so_far):
             return InputError(message, place, hint)
+    if not found and {"RBRACE", "SEMICOLON"} <= expected:
+        return InputError("did not expect the end of the file here", place, "Is a '}' missing before it?")
     if found == "=" and "_ASSIGN" in expected:
         return InputError("'=' only compares", place, "Assign with ':='.")
     if "THEN" in expected or (expected == {"LBRACE"} and found):

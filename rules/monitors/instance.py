@@ -26,12 +26,13 @@ class Die(Exception):
 class Instance:
     """All generated functions take one as their first argument. Its state as plain data is `values`."""
 
-    __slots__ = ("action", "context", "family", "fuel", "owner", "steps", "turn", "values")
+    __slots__ = ("action", "context", "family", "fuel", "network", "owner", "steps", "turn", "values")
 
     def __init__(self, family: "Family", context: Context, action: str, values: list[Any]) -> None:
         self.family, self.context, self.values = family, context, values
         self.action = action  # that it started with
         self.fuel, self.steps, self.turn = _PORTION, 0, -1
+        self.network: Any = None  # its stream queries, once it has any
         core = family.run.core
         context.in_core = context.in_core or core.context(context.public)
         self.owner = core.owner(context.in_core, self)
@@ -107,5 +108,7 @@ class Instance:
         return True
 
     def ended(self) -> None:
+        if self.network:
+            self.network.close()
         self.steps = 0  # so that `ondie` can run after an endless loop
         self.family.remove(self)
