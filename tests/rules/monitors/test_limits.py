@@ -83,7 +83,6 @@ def test_instances(monkeypatch, where):
 @pytest.mark.parametrize(
     "body",
     [
-        "spawn onload();",
         "spawn onload(); spawn onload();",
         'spawn onload() to context("c"); on E() {}',
         "on all wait(0.01) { spawn onload(); }",
@@ -97,6 +96,10 @@ def test_a_runaway_spawner_is_stopped_as_a_whole(monkeypatch, body):
 @pytest.mark.parametrize("again", ["route E();", "route E(); route E();", "enqueue E();"])
 def test_a_cycle_of_events(again):
     assert stops(f"action onload() {{ on all E() {{ {again} }} route E(); }}", "this instance of M ended")
+
+
+def test_a_chain_of_single_spawns_ends_with_its_only_instance():
+    assert stops("action onload() { spawn onload(); }", "a cycle")
 
 
 def test_items():
