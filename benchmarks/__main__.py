@@ -3,13 +3,17 @@
 import argparse
 from typing import NamedTuple
 
-from benchmarks import api, files
+from benchmarks import api, files, live_keys, live_serial, live_service
 from benchmarks.contenders import COMMANDS
 from benchmarks.data import CACHE
 
 TABLES = {
     table.__name__: table
-    for table in (files.files, api.api, files.contexts, files.workers, files.start, files.memory)
+    for table in (
+        *(files.files, api.api, files.contexts, files.workers, files.start, files.memory),
+        *(live_keys.decisions, live_keys.latency, live_keys.presses),
+        *(live_serial.serial, live_service.idle, live_service.service_memory),
+    )
 }
 
 
