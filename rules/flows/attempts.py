@@ -3,15 +3,12 @@
 A miss is told only when its presses can no longer be part of a firing, so it comes a little later.
 """
 
-from collections import deque
-from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
-
-from msgspec import Struct
 
 from keyrig.rules import _core, plan
 from keyrig.rules.durations import SECOND_NS
+from keyrig.rules.flows.presses import REMEMBERED, Press, Presses
 from keyrig.rules.flows.steps import Check, Need, Store
 from keyrig.rules.flows.wording import false_parts, listing, seconds, title, were
 from keyrig.rules.types import EventType
@@ -19,20 +16,7 @@ from keyrig.rules.types import EventType
 if TYPE_CHECKING:
     from keyrig.rules.flows.running import Run
 
-_REMEMBERED = 256  # presses of one attempt
 _NO_PRESS = {"keyrig.Glitch": "was on for less than its debounce time", "keyrig.Chatter": "chattered"}
-
-
-class Press(Struct, eq=False):
-    store: Store
-    event: EventType
-    stamp_ns: int
-    expired: bool = False
-    blocked: bool = False
-
-    @property
-    def expiry_ns(self) -> int:
-        return self.stamp_ns + self.store.within_ns
 
 
 class Attempts:
@@ -43,7 +27,8 @@ class Attempts:
         self._span_ns = max(store.within_ns for store in step.evidence)
         self._wait = run.core.pattern(plan.Wait(0), 0)
         self._timer: _core.Listener | None = None
-        self._presses: deque[Press] = deque(maxlen=_REMEMBERED)
+        self._presses = Presses()
+        self._live = Presses()  # those of them that have neither expired nor been blocked
         self._open = False  # a press has come that no firing or miss accounts for
         self._reason: tuple[str, int | None] | None = None  # with late_ns; found before the attempt ended
         self._excuses: dict[EventType, tuple[int, str]] = {}  # when and why an input gave no press
@@ -61,7 +46,7 @@ class Attempts:
     def forget(self) -> None:
         """The attempt has fired or been explained. Presses that still count may join the next one."""
         self._open, self._reason = False, None
-        self._presses = deque(self._live(), maxlen=_REMEMBERED)
+        self._presses = Presses(self._live)
         if self._timer:
             self._timer.quit()
 
@@ -76,18 +61,16 @@ class Attempts:
         events = [press.event for press in self._presses if press.blocked]
         verb = "pressed" if all(event.is_input for event in events) else "seen"
         self._conclude(f"{were(events)} {verb} during {cause}")
-        if self._needs and not self._live() and not any(self._short(n, self._presses) for n in self._needs):
+        if self._needs and not self._live and self._is_whole(self._presses):
             self._close()
 
     def _entered(self, store: Store, stamp_ns: int, type: int, _: list[Any]) -> None:
         press = Press(store, self._types[type], stamp_ns)
         if self._run.checks[self._step].is_true:  # it has fired, and waits to become false
-            self._presses.append(press)
+            self._remember(press)
             return
         self._add(press)
-        live = self._live()
-        wanting = [part for part in self._step.parts if part.need and self._short(part.need, live)]
-        if all(self._core.judge(part.condition(self._run.windows)) for part in wanting):
+        if not self._wants_more():
             if reason := false_parts(self._run.windows, self._step.parts):
                 self._conclude(reason)
         elif self._reason is None and (missed := self._just_missed()):
@@ -101,27 +84,55 @@ class Attempts:
             # One more span, in case the missing press is only late.
             self._close_in(2 * self._span_ns)
 
+    def _wants_more(self) -> bool:
+        # A window can hold more presses than are remembered here, so the core has the last word.
+        for need, condition in self._conditions:
+            if self._live.short_of(need) and not self._core.judge(condition):
+                return True
+        return False
+
+    @cached_property
+    def _conditions(self) -> list[tuple[Need, plan.Condition]]:
+        return [(part.need, part.condition(self._run.windows)) for part in self._step.parts if part.need]
+
+    def _is_whole(self, presses: Presses) -> bool:
+        return not any(map(presses.short_of, self._needs))
+
+    def _remember(self, press: Press) -> None:
+        if len(self._presses) == REMEMBERED:
+            self._drop(next(iter(self._presses)))
+        self._presses.add(press)
+        if not press.blocked:
+            self._live.add(press)
+
+    def _drop(self, press: Press) -> None:
+        self._presses.discard(press)
+        self._live.discard(press)
+
     def _add(self, press: Press) -> None:
-        if not self._live() and any(old.expired and old.event is press.event for old in self._presses):
+        if not self._live and any(old.expired and old.event is press.event for old in self._presses):
             self._close()  # starting over
         self._open = True
-        self._presses.append(press)
+        self._remember(press)
         self._ever_pressed.add(press.event)
         self._excuses.pop(press.event, None)
         for need in self._needs:
-            for event in self._absent(need):
+            for event in self._presses.absent_from(need):
                 if event.is_input and self._core.level(event.number):
                     how = "still on from before" if event in self._ever_pressed else self._found_on
                     text = f"was {how}, which is not a press: release it and press it again"
                     self._excuses[event] = press.stamp_ns, text
 
     def _left(self, store: Store, stamp_ns: int, type: int, _: list[Any]) -> None:
-        for press in self._live():
+        for press in self._live:
+            if press.stamp_ns > stamp_ns:
+                return
             if (press.store, press.event.number, press.stamp_ns) == (store, type, stamp_ns):
                 if store.within_ns and press.expiry_ns <= self._core.now_ns and self._open:
                     press.expired = True
+                    self._live.discard(press)
                 else:
-                    self._presses.remove(press)
+                    self._drop(press)
                 return
 
     def _lost(self, _: list[Any]) -> None:
@@ -137,29 +148,17 @@ class Attempts:
         if event := self._run.runtime.catalog.named.get(fields[0]):
             self._excuses[event] = now_ns, f"{words} at {seconds(now_ns)} s, which is not a press"
 
-    def _live(self) -> list[Press]:
-        return [press for press in self._presses if not (press.expired or press.blocked)]
-
-    @staticmethod
-    def _short(need: Need, presses: Iterable[Press]) -> int:
-        events = [press.event for press in presses if press.store is need.store]
-        return max(0, need.least - len(set(events) if need.distinct else events))
-
-    def _absent(self, need: Need) -> list[EventType]:
-        """If the attempt falls short of this need: the inputs that it has no press of."""
-        seen = {press.event for press in self._presses if press.store is need.store}
-        events = [intake.event for intake in need.store.intakes if intake.event not in seen]
-        return events if self._short(need, self._presses) else []
-
     def _just_missed(self) -> Press | None:
         """The press whose expiry is all that keeps the set from being whole."""
-        presses = self._live()
+        if not self._is_whole(self._presses):
+            return None
+        presses = Presses(self._live)
         expired = sorted((p for p in self._presses if p.expired), key=lambda press: press.expiry_ns)
         missed = None
-        while any(self._short(need, presses) for need in self._needs):
+        while not self._is_whole(presses):
             if not expired:
                 return None
-            presses.append(missed := expired.pop())
+            presses.add(missed := expired.pop())
         return missed
 
     def _conclude(self, text: str, late_ns: int | None = None) -> None:
@@ -181,14 +180,14 @@ class Attempts:
         never: list[EventType] = []
         since_ns = min((press.stamp_ns for press in self._presses), default=0) - self._span_ns
         for need in self._needs:
-            if not (short := self._short(need, self._presses)):
+            if not (short := self._presses.short_of(need)):
                 continue
             events = [press.event for press in self._presses if press.store is need.store]
             for event in dict.fromkeys(events) if need.distinct else ():
                 if (count := events.count(event)) > 1:
                     times = "twice" if count == 2 else f"{count} times"
                     reasons.append(f"{title(event)} was pressed {times}, which counts once")
-            absent = self._absent(need)
+            absent = self._presses.absent_from(need)
             excused = [e for e in absent if e in self._excuses and self._excuses[e][0] >= since_ns]
             reasons += [f"{title(event)} {self._excuses[event][1]}" for event in excused]
             if events and not need.distinct:
