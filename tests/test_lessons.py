@@ -1,0 +1,90 @@
+"""Each lesson's rule, exercise and solution, and the sketches. test_docs.py runs the pages."""
+
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from keyrig import Source
+from keyrig.cli import main
+
+ROOT = Path(__file__).parent.parent
+LESSONS = sorted(page.parent for page in ROOT.glob("lessons/*/README.md"))
+SENSOR = ROOT / "lessons/4-serial-sensor"
+ECHO = Source("echo.epl", "ON Room THEN PRINT(Room.celsius)")
+# Just what the sketch uses. Arduino's println ends a line with CR LF.
+ARDUINO = """
+#include <stdio.h>
+#include <stdlib.h>
+enum { A0 };
+static int level;
+static int analogRead(int pin) { return level; }
+static void delay(int ms) {}
+static void begin(long baud) { fprintf(stderr, "%ld", baud); }
+static void print(const char *text) { fputs(text, stdout); }
+static void println(double value, int decimals) { printf("%.*f\\r\\n", decimals, value); }
+static struct { void (*begin)(long), (*print)(const char *), (*println)(double, int); } Serial = {
+    begin, print, println};
+#include "thermometer.ino"
+int main(int count, char **levels) {
+    setup();
+    for (int at = 1; at < count; at++) { level = atoi(levels[at]); loop(); }
+}
+"""
+
+each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.name)
+
+
+def test_the_index_lists_all_eight():
+    index = (ROOT / "docs/lessons.md").read_text()
+    assert [f"lessons/{lesson.name}/README.md" in index for lesson in LESSONS] == [True] * 8
+
+
+@each_lesson
+def test_the_rule_passes_its_own_scenarios(lesson):
+    assert main(["test", str(lesson / "lesson.scenario")]) == 0
+
+
+@each_lesson
+def test_the_rule_fails_the_exercise_and_the_solution_passes(lesson, capsys):
+    exercise = str(lesson / "exercise.scenario")
+    [solution] = lesson.glob("solution.*")
+    assert main(["test", exercise]) == 1
+    assert "a rule failed" not in capsys.readouterr().out
+    assert main(["test", exercise, str(solution)]) == 0
+
+
+def test_what_the_arduino_sketch_prints_is_read_rightly(virtual_rig, tmp_path):
+    program = tmp_path / "sketch"
+    command = ["cc", "-x", "c", "-I", SENSOR / "thermometer", "-o", program, "-"]
+    subprocess.run(command, input=ARDUINO.encode(), check=True)
+    board = subprocess.run([program, "82", "153", "205"], capture_output=True, check=True)
+    rig = virtual_rig(ECHO, config=SENSOR / "keyrig.toml")
+    rig.serial("thermometer", board.stdout)
+    assert rig.prints == ["-10", "24.7", "50.1"]  # a TMP36 gives 0.5 V at 0 degrees, and 10 mV for each more
+    assert int(board.stderr) == rig.config.feeds["thermometer"].baud
+
+
+def test_what_the_pico_sketch_prints_is_read_rightly(virtual_rig, monkeypatch, capsys):
+    levels = iter([14021, 14191, 13500])
+
+    class ADC:
+        CORE_TEMP = 4
+
+        def __init__(self, channel):
+            self.read_u16 = levels.__next__
+
+    with monkeypatch.context() as patch, pytest.raises(StopIteration):
+        patch.setitem(sys.modules, "machine", SimpleNamespace(ADC=ADC))
+        patch.setitem(sys.modules, "time", SimpleNamespace(sleep=lambda seconds: None))
+        runpy.run_path(str(SENSOR / "pico/main.py"))
+    rig = virtual_rig(ECHO, config=SENSOR / "keyrig.toml")
+    rig.serial("thermometer", *capsys.readouterr().out.splitlines())
+    assert rig.prints == [
+        "27",
+        "22",
+        "42.2",
+    ]  # the chip gives 0.706 V at 27 degrees, and 1.721 mV less for each
