@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.kernel.guest import HERE, Guest
-from tests.kernel.rig import CLONE, INSTALL, Rig, as_pi
+from tests.kernel.rig import CLONE, FIRE, INSTALL, KEY_A, KEY_B, Rig, as_pi
 
 # These need QEMU, so they run only when named, as `make test-kernel` does.
 collect_ignore_glob = ["test_*.py"]
@@ -45,7 +45,9 @@ def installed(guest):
     """What a new user gets: the state of the service straight after the first install."""
     printed = guest.run(as_pi(f"umask 077; {INSTALL}"))
     rig = Rig(guest)
-    return rig, printed, rig.make_order()
+    # Not make_order: the shipped config lights the LED for 2 s, which a busy host can miss.
+    rig.pins(f"tap {KEY_A} {KEY_B} {FIRE}")
+    return rig, printed, rig.wait_for_orders(1)[0]
 
 
 @pytest.fixture
