@@ -13,6 +13,7 @@ from keyrig.rules.monitors.definitions import Home
 from keyrig.rules.monitors.frames import Frame
 from keyrig.rules.monitors.generated import spend
 from keyrig.rules.monitors.limits import MAX_CALL_DEPTH, too_deep
+from keyrig.rules.monitors.queries import aggregates
 from keyrig.rules.monitors.scope import ActionScope, Shared
 from keyrig.rules.monitors.statements import StatementCompiler, can_finish
 from keyrig.rules.monitors.values import NOTHING
@@ -85,7 +86,9 @@ def _start(shared: Shared, home: Home, name: str) -> list[ast.stmt]:
 
 def _check_usings(home: Home, catalog: Catalog) -> None:
     for using in home.file.usings:
-        if not (home.find_type(using.name) or using.name.startswith("com.apama.aggregates.")):
+        if using.name.startswith(aggregates.PACKAGE):
+            aggregates.check_known(using.name.removeprefix(aggregates.PACKAGE), using.place)
+        elif not home.find_type(using.name):
             if using.name.startswith(("com.apama.", "com.softwareag.", "com.cumulocity.")):
                 message = f"{using.name} is from a bundle, and bundles are not supported"
                 raise InputError(message, using.place, "Remove this line and what uses it.")

@@ -14,9 +14,20 @@ from keyrig.rules.monitors.generated import list_of, on_instance, on_owner, on_r
 from keyrig.rules.monitors.library.lookup import methods_of, static_methods_of
 from keyrig.rules.monitors.library.method import Method
 from keyrig.rules.monitors.limits import ORDER_STEPS, OUTPUT_STEPS, Thrown
+from keyrig.rules.monitors.queries import aggregates
 from keyrig.rules.monitors.unsupported import UNSUPPORTED, refuse
 from keyrig.rules.monitors.values import EXCEPTION, NOTHING, Handle
-from keyrig.rules.types import BOOLEAN, CONTEXT, STRING, EventType, Field, SequenceType, Type
+from keyrig.rules.types import (
+    BOOLEAN,
+    CONTEXT,
+    LISTENER,
+    STRING,
+    EventType,
+    Field,
+    SequenceType,
+    StreamType,
+    Type,
+)
 
 if TYPE_CHECKING:
     from keyrig.rules.monitors.scope import ActionScope
@@ -98,6 +109,8 @@ def _plain(scope: "ActionScope", node: Call, name: str) -> Typed | ActionCall:
         return _method(scope, node, event, name)
     if name in UNSUPPORTED:
         raise refuse(name, node.place)
+    if name in aggregates.NAMES:
+        raise aggregates.misplaced(name, node.place)
     hint = did_you_mean(name, [*home.actions, *scope.shared.catalog.named])
     if not hint.startswith("Did"):
         hint = "Define it, or load the file that does."
@@ -135,7 +148,7 @@ def _method(scope: "ActionScope", node: Call, target: Typed, name: str) -> Typed
     if name == "toString":
         _arguments(scope, node, ())
         return Typed(scope.compiler.text(target), STRING)
-    methods = methods_of(target.type)
+    methods = methods_of(LISTENER if isinstance(target.type, StreamType) else target.type)
     if name in methods:
         return _built_in(scope, node, methods[name], target)
     if name in _LEFT_OUT:

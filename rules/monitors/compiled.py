@@ -33,6 +33,7 @@ class Module:
         self.namespace = namespace
         self.code: list[CodeType] = []
         self.sites: list[Site] = []
+        self.streamed: set[int] = set()  # the event types that streams are made of
         self.writes_orders = False
 
 

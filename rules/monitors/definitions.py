@@ -11,7 +11,16 @@ from keyrig.rules.monitors.library.containers import is_ordered
 from keyrig.rules.monitors.limits import MAX_EVENT_VALUES, MAX_NESTING
 from keyrig.rules.monitors.unsupported import UNSUPPORTED, refuse
 from keyrig.rules.monitors.values import EXCEPTION, NOTHING, PRIMITIVES
-from keyrig.rules.types import CONTEXT, LISTENER, DictionaryType, EventType, Field, SequenceType, Type
+from keyrig.rules.types import (
+    CONTEXT,
+    LISTENER,
+    DictionaryType,
+    EventType,
+    Field,
+    SequenceType,
+    StreamType,
+    Type,
+)
 
 _BUILT_IN_TYPES: dict[str, Type] = {str(scalar): scalar for scalar in (*PRIMITIVES, CONTEXT, LISTENER)}
 _EXCEPTION_NAMES = ("Exception", "com.apama.exceptions.Exception")
@@ -72,7 +81,7 @@ class Home:
             raise InputError(f"this type is nested more than {MAX_NESTING} deep", name.place, "Simplify it.")
         match [self.type(argument, depth + 1, check_keys) for argument in name.arguments]:
             case [item]:
-                return SequenceType(item)
+                return StreamType(item) if name.name == "stream" else SequenceType(item)
             case [key, value]:
                 if check_keys and not is_ordered(key):
                     hint = "Use a boolean, number, string or context, or an event or sequence of those."

@@ -6,6 +6,7 @@ MAX_STEPS = 5_000_000  # of one instance, for one outside event or timer
 MAX_MONITOR_STEPS = 20_000_000  # of all of a monitor's instances, likewise
 MAX_CALL_DEPTH = 500
 MAX_INSTANCES = 100_000  # of one monitor. A context holds nothing without one, so this bounds contexts too.
+MAX_STREAMS = 50_000  # templates, queries and stream listeners of one instance
 MAX_ITEMS = 1_000_000  # in one sequence or dictionary
 MAX_HELD_BYTES = 128 << 20  # by all of a monitor's instances, as values.held_bytes estimates it
 MAX_NESTING = 20  # blocks inside one another, or types inside one another

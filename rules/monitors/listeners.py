@@ -6,7 +6,7 @@ from functools import partial
 from types import MethodType
 from typing import Any
 
-from keyrig.rules.expressions import call, constant, load
+from keyrig.rules.expressions import Node, call, constant, load
 from keyrig.rules.expressions.operators import is_
 from keyrig.rules.expressions.unit import assign, compare, define, located, store, tuple_of
 from keyrig.rules.monitors import syntax as s
@@ -39,7 +39,7 @@ def compile_on(
             body = [line for slot in slots for line in _receive(scope, slot, _is_certain(node.pattern, slot))]
             body += compile_block(node.body)
     events = [slot.local.generated for slot in slots]
-    action = _closure(scope, node, list(frame.captured), events, body)
+    action = closure(scope, node, list(frame.captured), events, body)
 
     values, values_again = unit.keep(tuple_of(compiler.values))
     on_miss = constant(None)
@@ -57,8 +57,8 @@ def compile_on(
     ]
 
 
-def _closure(
-    scope: ActionScope, node: s.On, captured: list[str], parameters: list[str], body: list[ast.stmt]
+def closure(
+    scope: ActionScope, node: Node, captured: list[str], parameters: list[str], body: list[ast.stmt]
 ) -> ast.expr:
     name = scope.unit.fresh("on")
     scope.functions.append(located(define(name, [INSTANCE, *captured, *parameters], body), node.place))
@@ -85,10 +85,10 @@ def _own_copy(scope: ActionScope, slot: Slot) -> list[ast.stmt]:
     if is_flat(slot.type):
         return []
     event, unit = slot.local.generated, scope.unit
-    return [assign(event, call(unit.bind(_received), load(INSTANCE), unit.bind(slot.type), load(event)))]
+    return [assign(event, call(unit.bind(received), load(INSTANCE), unit.bind(slot.type), load(event)))]
 
 
-def _received(instance: Instance, event: EventType, values: list[Any]) -> Any:
+def received(instance: Instance, event: EventType, values: list[Any]) -> Any:
     pairs = zip(event.fields, values, strict=True)
     return instance.copy([default(field.type) if value is None else value for field, value in pairs])
 
@@ -120,4 +120,4 @@ def _late(scope: ActionScope, node: s.On, compiler: PatternCompiler) -> ast.expr
             ast.If(compare(load(which), ast.Eq(), constant(number)), [ast.Return(tuple_of(values))], [])
         )
     events = [slot.local.generated for slot in compiler.slots.values()]
-    return _closure(scope, node, list(compiler.late_captured), [which, *events], body)
+    return closure(scope, node, list(compiler.late_captured), [which, *events], body)

@@ -12,6 +12,7 @@ from keyrig.rules.expressions import Binary, Call, Index, Literal, Member, Name,
 from keyrig.rules.monitors import syntax as s
 from keyrig.rules.monitors.advice import advise
 from keyrig.rules.monitors.library.reading import ESCAPES
+from keyrig.rules.monitors.queries.parser import QueryBuilder
 from keyrig.rules.parsing import Builder, Grammar
 
 _LEVELS = ("CRIT", "FATAL", "ERROR", "WARN", "INFO", "DEBUG", "TRACE")
@@ -41,6 +42,9 @@ class _ExpressionBuilder(Builder):
 
     def sequence_type(self, place: Place, item: s.TypeName) -> Node:
         return s.TypeName(place, "sequence", (item,))
+
+    def stream_type(self, place: Place, item: s.TypeName) -> Node:
+        return s.TypeName(place, "stream", (item,))
 
     def dictionary_type(self, place: Place, key: s.TypeName, value: s.TypeName) -> Node:
         return s.TypeName(place, "dictionary", (key, value))
@@ -156,7 +160,7 @@ class _PatternBuilder(_ExpressionBuilder):
         return s.Qualifier(place, _word(field), range.tests)
 
 
-class _StatementBuilder(_PatternBuilder):
+class _StatementBuilder(_PatternBuilder, QueryBuilder):
     def block(self, place: Place, *statements: Node) -> Node:
         return s.Block(place, statements)
 

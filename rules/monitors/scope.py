@@ -33,6 +33,7 @@ from keyrig.rules.monitors.frames import Frame
 from keyrig.rules.monitors.generated import MeteredCompiler, list_of, new_value, now_ns
 from keyrig.rules.monitors.library import containers
 from keyrig.rules.monitors.library.lookup import methods_of
+from keyrig.rules.monitors.queries.syntax import AllEvents, Query
 from keyrig.rules.monitors.unsupported import UNSUPPORTED, refuse
 from keyrig.rules.monitors.values import NOTHING, is_plain
 from keyrig.rules.types import FLOAT, INTEGER, STRING, DictionaryType, EventType, SequenceType, Type
@@ -47,6 +48,7 @@ class Shared:
         self.module = Module(self.unit.namespace)
         self.events: dict[Type, Home] = {home.event: home for home in homes if home.event}
         self.constants = Constants(self.unit, self.events)
+        self.signal: EventType | None = None  # what stream queries wait for
 
 
 class ActionScope:
@@ -80,6 +82,10 @@ class ActionScope:
                 return self._index(node)
             case Call():
                 return calls.check(self, node)
+            case AllEvents() | Query():
+                from keyrig.rules.monitors.queries.compiler import check_stream
+
+                return check_stream(self, node)
             case s.New():
                 type = self.home.type(node.type)
                 return Typed(new_value(self.unit, type), type)

@@ -14,7 +14,8 @@ from keyrig.rules.monitors.frames import as_target
 from keyrig.rules.monitors.generated import new_value, on_instance, spend
 from keyrig.rules.monitors.library import containers
 from keyrig.rules.monitors.limits import MAX_NESTING, Thrown
-from keyrig.rules.monitors.listeners import compile_on
+from keyrig.rules.monitors.listeners import Keep, compile_on
+from keyrig.rules.monitors.queries.syntax import From
 from keyrig.rules.monitors.scope import ActionScope
 from keyrig.rules.monitors.values import EXCEPTION, NOTHING
 from keyrig.rules.types import BOOLEAN, INTEGER, LISTENER, DictionaryType, SequenceType, Type
@@ -67,8 +68,8 @@ class StatementCompiler:
                 return self._jump(node)
             case s.Return():
                 return self._return(node)
-            case s.On():
-                return compile_on(scope, node, self.block, None)
+            case s.On() | From():
+                return self._listener(node, None)
             case s.Print() | s.Log():
                 return outputs.compile_print(scope, node)
             case s.Deliver():
@@ -80,7 +81,7 @@ class StatementCompiler:
     def _declare(self, node: s.Declare) -> Code:
         scope = self._scope
         type = scope.home.type(node.type)
-        if isinstance(node.value, s.On):
+        if isinstance(node.value, s.On | From):
             local = scope.frame.declare(node.name, type, node.place)
             return self._store(node.value, type, f"'{node.name}'", lambda code: assign(local.generated, code))
         code = scope.expect(node.value, type, f"'{node.name}'") if node.value else new_value(self._unit, type)
@@ -110,13 +111,21 @@ class StatementCompiler:
         return self._store(value, type, "this item", lambda code: ast.Expr(call(function, *first, code)))
 
     def _store(self, value: Node, type: Type, what: str, put: Callable[[ast.expr], ast.stmt]) -> Code:
-        if not isinstance(value, s.On):
+        if not isinstance(value, s.On | From):
             return [put(self._scope.expect(value, type, what))]
         if type != LISTENER:
+            word = "on" if isinstance(value, s.On) else "from ... as"
             raise InputError(
-                f"{what} needs {a(type)}, but 'on' gives a listener", value.place, "Use a listener."
+                f"{what} needs {a(type)}, but '{word}' gives a listener", value.place, "Use a listener."
             )
-        return compile_on(self._scope, value, self.block, lambda code: [put(code)])
+        return self._listener(value, lambda code: [put(code)])
+
+    def _listener(self, node: s.On | From, keep: Keep | None) -> Code:
+        if isinstance(node, s.On):
+            return compile_on(self._scope, node, self.block, keep)
+        from keyrig.rules.monitors.queries.listeners import compile_from
+
+        return compile_from(self._scope, node, self.block, keep)
 
     def _if(self, node: s.If) -> Code:
         branches = [

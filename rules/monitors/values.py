@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, Protocol
 
 from keyrig.rules import _core
 from keyrig.rules.expressions import quote
@@ -45,13 +45,17 @@ class Context:
         return f"context({self.number},{quote(self.name)},{str(self.public).lower()})"
 
 
+class Quittable(Protocol):
+    def quit(self) -> None: ...
+
+
 class Handle:
-    """A listener value. It is made before its listener, whose own action may want to quit it."""
+    """A listener or stream value. It is made before its listener, whose own action may want to quit it."""
 
     __slots__ = ("listener",)
 
     def __init__(self) -> None:
-        self.listener: _core.Listener | None = None
+        self.listener: Quittable | None = None
 
     def quit(self) -> None:
         if self.listener:

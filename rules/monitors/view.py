@@ -4,6 +4,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from keyrig.rules import _core
+from keyrig.rules.errors import Place
 from keyrig.rules.monitors.instance import Instance
 from keyrig.rules.monitors.misses import shown
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 SHOWN_INSTANCES = 25  # of each monitor
 SHOWN_PARTS = 12  # variables and listeners of an instance, and what one listener waits for
 _LONGEST_CONTAINER = 50
+_LONGEST_QUERY = 160
 
 
 def view(run: "Run") -> dict[str, Any]:
@@ -32,6 +34,7 @@ def view(run: "Run") -> dict[str, Any]:
 
 def _instance(run: "Run", instance: Instance) -> dict[str, Any]:
     monitor, listeners = instance.family.monitor, instance.owner.listeners()
+    queries = [node for node in instance.network.nodes if node.place] if instance.network else []
     variables = islice(zip(monitor.variables, instance.values, strict=True), SHOWN_PARTS)
     return {
         "monitor": monitor.name,
@@ -42,7 +45,15 @@ def _instance(run: "Run", instance: Instance) -> dict[str, Any]:
         },
         "listener_count": len(listeners),
         "listeners": [_listener(run, listener) for listener in listeners[:SHOWN_PARTS]],
+        "query_count": len(queries),
+        "queries": [_query(node.place, node.results) for node in queries[:SHOWN_PARTS]],
     }
+
+
+def _query(place: Place, results: int) -> dict[str, Any]:
+    line = place.source.text.split("\n", place.line)[place.line - 1]
+    text = line[place.column - 1 :][:_LONGEST_QUERY].rstrip(" {")
+    return {"place": f"{place.source.name}:{place.line}", "text": text, "results": results}
 
 
 def _is_long(value: object) -> bool:

@@ -1,0 +1,105 @@
+"""A query with aggregates over one stream. One window of the core holds its rows and its aggregates."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from keyrig.rules import _core, plan
+from keyrig.rules.monitors.queries.entrance import Entrance, Partition, limited
+from keyrig.rules.monitors.queries.network import Inlet, Network, Node
+from keyrig.rules.monitors.queries.plans import Aggregation, Function, Functions, Window, hashable
+
+
+class Groups:
+    """The groups that this lot has changed, each of which gives at most one result."""
+
+    def __init__(self, window: _core.Window, aggregation: Aggregation, result: Function | None) -> None:
+        assert result
+        self._window, self._result = window, result
+        self._key, self._shown = aggregation.spec.group, aggregation.shown
+        self.changed: dict[tuple[Any, ...], Sequence[Any]] = {}  # the core's key, and the rule's
+
+    def note_row(self, row: Sequence[Any]) -> None:
+        key = [row[at] for at in self._key]
+        self.changed[hashable(key)] = [row[at] for at in self._shown] if self._shown else key
+
+    def note_focus(self) -> None:
+        if self._shown:
+            self.note_row(self._window.newest() or ())
+        else:
+            key = self._window.key() or ()
+            self.changed[hashable(key)] = key
+
+    def results(self) -> list[Any]:
+        changed, self.changed = self.changed, {}
+        results = [self._result(shown, self._window.read(key)) for key, shown in changed.items()]
+        return [result for result in results if result is not None]
+
+
+class Summary(Node):
+    """As it stands, the core's index feeds its window, and no Python runs until `having` is true."""
+
+    def __init__(
+        self, network: Network, aggregation: Aggregation, given: Window, functions: Functions
+    ) -> None:
+        super().__init__(network)
+        owner, spec = network.instance.owner, limited(aggregation.spec, given)
+        self.window = owner.window(spec)
+        self.has_timer = bool(given.within_ns)
+        self._groups = Groups(self.window, aggregation, functions.result)
+        condition = aggregation.having([self.window]) if aggregation.having else plan.AllOf(())
+        if aggregation.having and _may_empty(spec):
+            # There the core's aggregates are null, and only the rule's own code knows what stands for that.
+            condition = plan.AnyOf((condition, plan.Compare(self.window, 0, plan.Op.EQ, 0)))
+        check = owner.check(plan.CheckSpec(condition, (self.window,), every_change=True), self._changed)
+        self.parts: list[_core.Check | _core.Listener] = [check]
+
+    def _changed(self) -> None:
+        self._groups.note_focus()
+        self.network.mark(self)
+
+    def run(self) -> bool:
+        self.network.instance.spend(len(self._groups.changed))
+        self.emit(self._groups.results())
+        return False
+
+    def wake(self) -> None:
+        self.window.expire()
+
+    def close(self) -> None:
+        for part in self.parts:
+            part.quit()
+        self.window.close()
+
+
+class ComputedSummary(Summary):
+    """The rule's code works out each row: its partition, whether it passes `where`, and its measures."""
+
+    def __init__(self, source: Node, aggregation: Aggregation, given: Window, functions: Functions) -> None:
+        super().__init__(source.network, aggregation, given, functions)
+        assert functions.measure
+        self._where, self._measure, self._blank = functions.where, functions.measure, aggregation.blank
+        self._entrance = Entrance(Inlet(source, self), given, self.window, aggregation.row_type)
+
+    def _row(self, item: Any, partition: Partition) -> Sequence[Any]:
+        if self._where and not self._where(item):
+            return (*partition, False, *self._blank)
+        return (*partition, True, *self._measure(item))
+
+    def run(self) -> bool:
+        if not self._entrance.admit(self._row):
+            return super().run()
+        if self._groups.changed:
+            self.network.mark(self)
+        return True
+
+    def wake(self) -> None:
+        self._entrance.wake()
+
+    def close(self) -> None:
+        super().close()
+        self._entrance.close()
+
+
+def _may_empty(spec: plan.WindowSpec) -> bool:
+    """Otherwise a row leaves only to make room for another of its group."""
+    return bool(spec.within_ns or (spec.retain and (spec.where or set(spec.group) - set(spec.partition))))

@@ -1,0 +1,158 @@
+"""What queries cost, what they leave behind, and their limits."""
+
+import sys
+
+import pytest
+
+from keyrig import Engine
+from keyrig.rules import _core
+from keyrig.rules.catalog import FeedSetup, Setup
+from keyrig.rules.errors import Source
+from keyrig.rules.monitors import limits
+from keyrig.rules.reading.replay import replay_text
+
+HEAD = """using com.apama.aggregates.count; using com.apama.aggregates.mean;
+event A { integer id; float x; } event B { integer id; } event Stop {}
+"""
+QUERIES = [
+    "from a in all A() within 9.0 select mean(a.x)",
+    "from a in all A() within 9.0 every 1.0 group by a.id select mean(a.x * 2.0)",
+    "from a in (from a in all A() select a) within 9.0 join b in all B() retain 5"
+    " on a.id equals b.id select mean(a.x)",
+]
+
+
+def source(statements):
+    return Source("m.mon", f"{HEAD}monitor M {{ action onload() {{ {statements} }} }}")
+
+
+def texts(engine):
+    return [record.text for record in engine.records]
+
+
+def held(engine):
+    statistics = engine.snapshot()["statistics"]
+    return [statistics[name] for name in ("owners", "listeners", "rows", "timers")]
+
+
+def python_calls(engine, rows):
+    calls = []
+    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code))
+    try:
+        engine.send_many(rows)
+    finally:
+        sys.setprofile(None)
+    return len(calls)
+
+
+def test_plain_fields_reach_having_without_python():
+    query = "from a in all A(id >= 0) partition by a.id within 5.0 retain 3 where a.x > 0.0 group by a.id"
+    engine = Engine(source(f'{query} having mean(a.x) > 9.0 and count() > 1 select a.id as id print "high";'))
+    assert python_calls(engine, [(None, "A", n % 7, 1.0) for n in range(5000)]) < 20
+    engine.send("A", 3, 99.0)
+    assert texts(engine) == ["high"]
+
+
+def test_an_equi_join_costs_what_it_matches():
+    def cost(others):
+        join = "from a in all A() retain all join b in all B() on a.id equals b.id where a.x > 0.0"
+        engine = Engine(source(f'{join} select a.id as id print "match";'))
+        engine.send_many([(None, "A", n, 1.0) for n in range(others)])
+        calls = python_calls(engine, [(None, "B", 0)])
+        assert texts(engine) == ["match"]
+        return calls
+
+    assert cost(1000) <= cost(2) + 5
+
+
+@pytest.mark.parametrize("query", QUERIES)
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "listener l := QUERY as v {} on Stop() l.quit();",
+        "stream<float> s := QUERY; from s as v {} from s as v {} on Stop() s.quit();",
+        "QUERY as v {} on Stop() die;",
+    ],
+)
+def test_nothing_is_left_of_an_ended_query(query, statements):
+    engine = Engine(source(statements.replace("QUERY", query)))
+    engine.send_many([(0.5, "A", 1, 1.0), (0.6, "B", 1), (1.5, "A", 1, 1.0)])
+    assert all(held(engine))
+    engine.send("Stop")
+    assert held(engine) == held(Engine(source("")))
+
+
+@pytest.mark.parametrize("query", QUERIES)
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "sequence<listener> l := [new listener]; on all B() { l[0].quit(); l[0] := QUERY as v {} }",
+        "on all B() { stream<float> unused := QUERY; }",
+        "on all B() { stream<float> s := QUERY; listener l := from s as v {} l.quit(); }",
+    ],
+)
+def test_streams_that_nothing_can_read_do_not_pile_up(query, statements):
+    engine = Engine(source(statements.replace("QUERY", query)))
+    engine.send_many([(None, "B", 1), (None, "A", 1, 1.0)] * 50)
+    assert max(held(engine)) < 10
+
+
+def test_the_view_lists_live_queries():
+    engine = Engine(source(f"listener l := {QUERIES[0]} as v {{\n}} on Stop() l.quit(); on B() {{}}"))
+
+    def queries():
+        return engine.snapshot()["monitors"][0]["contexts"][0]["instances"][0]["queries"]
+
+    engine.send("A", 1, 1.0)
+    assert queries() == [{"place": "m.mon:3", "text": f"{QUERIES[0]} as v", "results": 1}]
+    engine.send("Stop")
+    assert queries() == []
+
+
+def test_an_unknown_reading_is_nan_in_a_query_as_in_a_listener():
+    setup = Setup(feeds={"oven": FeedSetup("Oven", {"x": "float"})})
+    rule = source("from o in all Oven() retain 2 select mean(o.x) as m print m.toString();")
+    records = replay_text("1,Oven,1\n2,Oven,\n3,Oven,3\n4,Oven,5\n", rule, setup=setup)
+    assert [record.text for record in records] == ["1", "NaN", "NaN", "4"]
+
+
+@pytest.mark.parametrize(
+    ("declaration", "window", "cause"),
+    [("float v := float.NAN;", "within v", "not NaN"), ("integer v := -1;", "retain 2 every v", "not -1")],
+)
+def test_a_bad_limit_ends_the_instance(declaration, window, cause):
+    (failure,) = texts(Engine(source(f"{declaration} from a in all A() {window} select a as a {{}}")))
+    assert failure.startswith("m.mon:3: ") and cause in failure
+
+
+def test_a_chain_may_be_longer_than_the_stack_is_deep():
+    grow = "integer n; while n < 3000 { s := from x in s within 1.0 select x + 1; n := n + 1; }"
+    start = "stream<integer> top := from b in all B() select b.id; stream<integer> s := top;"
+    engine = Engine(source(f"{start} {grow} from s as x {{ print x.toString(); top.quit(); }}"))
+    engine.send("B", 1)
+    assert texts(engine) == ["3001"]
+
+
+@pytest.mark.parametrize("extra", [0, 1])
+def test_the_limit_on_streams(monkeypatch, extra):
+    monkeypatch.setattr(limits, "MAX_STREAMS", 100)
+    loop = f"stream<A> s := all A(); integer n; while n < {99 + extra} {{ from s as a {{}} n := n + 1; }}"
+    found = texts(Engine(source(loop)))
+    assert len(found) == extra and all("more than 100 streams" in text for text in found)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "from a in all A() retain 999 every 999 select a",
+        "from a in all A() retain all from b in all B() select a",
+        "from a in all A() retain all with unique a.id select a",
+    ],
+)
+def test_the_limit_on_items_that_a_query_holds(monkeypatch, query):
+    monkeypatch.setattr(_core, "MAX_ROWS", 50)
+    engine = Engine(source(f"{query} as v {{}}"))
+    engine.send_many([(None, "A", n, 1.0) for n in range(50)])
+    assert texts(engine) == []
+    engine.send("A", 50, 1.0)
+    assert "holds more than 50 items" in texts(engine)[0]
