@@ -34,6 +34,15 @@ class Options(Struct, frozen=True):
     led_ns: Mapping[str, int] = {}  # how long a pulse lasts, which a recording does not say
 
 
+class Cue(Struct):
+    """A reel starts at step `first` or at the time `from_ns`, whichever is later."""
+
+    first: int = 0
+    from_ns: int = 0
+    steps: int = REEL_STEPS
+    abandoned: bool = False  # set from any thread, when nobody waits for the reel any more
+
+
 class Reel(Struct):
     rig: dict[str, Any]
     steps: int  # the most that it may hold
@@ -47,25 +56,16 @@ class Reel(Struct):
     failed: bool = False  # whether a rule went wrong
 
 
-class _ReelFull(Exception):
+class _Cut(Exception):
     pass
 
 
-def shoot(
-    replay: Replay,
-    program: Program,
-    options: Options,
-    *,
-    first: int = 0,
-    from_ns: int = 0,
-    steps: int = REEL_STEPS,
-) -> Reel:
-    """The reel that starts at step `first` or at the time `from_ns`, whichever is later."""
+def shoot(replay: Replay, program: Program, options: Options, cue: Cue) -> Reel:
     title = shown(os.path.basename(replay.name))
-    reel = Reel(describe_rig(program.catalog.setup, title, options.explain), steps)
-    with _Filmed(program, replay.start_ns, options, reel, first, from_ns) as runner, closing(runner.wire):
+    reel = Reel(describe_rig(program.catalog.setup, title, options.explain), cue.steps)
+    with _Filmed(program, replay.start_ns, options, reel, cue) as runner, closing(runner.wire):
         try:
-            with suppress(_ReelFull):
+            with suppress(_Cut):
                 runner.take("The rules have started")
                 replay.run(runner, options.until_ns, pieces=runner.lines_of)
         except InputError as error:
@@ -79,11 +79,9 @@ def shoot(
 
 
 class _Filmed(Runner):
-    def __init__(
-        self, program: Program, start_ns: int, options: Options, reel: Reel, first: int, from_ns: int
-    ) -> None:
+    def __init__(self, program: Program, start_ns: int, options: Options, reel: Reel, cue: Cue) -> None:
         setup = program.catalog.setup
-        self._reel, self._first, self._from_ns = reel, first, from_ns
+        self._reel, self._cue = reel, cue
         self._story = Story(setup)
         self._now_ns = start_ns
         self._step = self._told = self._size = 0
@@ -124,17 +122,19 @@ class _Filmed(Runner):
     def take(self, says: str = "", *, line: bytes = b"", anyway: bool = False) -> None:
         """One step is over. With nothing to say, it makes a frame only if something can be seen to change."""
         self._lights.step(self._now_ns, fault=False)
-        step, reel = self._step, self._reel
+        step, reel, cue = self._step, self._reel, self._cue
         self._step += 1
         if not reel.frames:
-            if not anyway and (step < self._first or self._now_ns < self._from_ns):
+            if not anyway and (step < cue.first or self._now_ns < cue.from_ns):
+                if cue.abandoned:
+                    raise _Cut
                 self._told = self._story.count
                 return
             reel.first = step
             reel.marks = [mark for mark in self._story.since(0) if mark["n"] <= self._told]
         elif step - reel.first >= reel.steps or self._size > MAX_REEL_BYTES:
             reel.next = step
-            raise _ReelFull
+            raise _Cut
         reel.last_ns = self._now_ns
         state = state_of(self, self._lights.states)
         self._story.follow_windows(state, self._now_ns)

@@ -41,7 +41,9 @@ class Following:
         for line in frame.lines.splitlines(keepends=True):
             with suppress(InputError):  # the rig has skipped it too, and says so
                 self._reader.feed(line)
-        for mark in frame.marks + ([{"kind": "notice", "text": _BEHIND}] if frame.dropped else []):
+        if frame.dropped and (frame is self._frame or not self._frame.dropped):
+            frame.marks.append({"kind": "notice", "text": _BEHIND})
+        for mark in frame.marks:
             self._story.add({"t_ns": frame.t_ns} | mark)
         self._story.follow_windows(frame.state, frame.t_ns)
         self._frame = frame

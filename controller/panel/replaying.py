@@ -11,7 +11,7 @@ from pathlib import Path
 
 from keyrig import config
 from keyrig.panel import address
-from keyrig.panel.film import MAX_REEL_BYTES, Options, Reel, shoot
+from keyrig.panel.film import MAX_REEL_BYTES, Cue, Options, Reel, shoot
 from keyrig.panel.page import page
 from keyrig.panel.shelf import OneFile, Shelf
 from keyrig.rules.durations import format_seconds
@@ -44,7 +44,7 @@ def _write_page(path: str, replay: Replay, program: Program, options: Options) -
     if not path.lower().endswith((".html", ".htm")):
         # A slip in the order of the arguments must not overwrite a recording or a rule.
         raise InputError(f"--html {path}: this is the page to write", hint="End its name in .html.")
-    reel = _sound(shoot(replay, program, options, steps=MAX_PAGE_STEPS))
+    reel = _sound(shoot(replay, program, options, Cue(steps=MAX_PAGE_STEPS)))
     if reel.next is not None:
         raise InputError(
             f"{replay.name}: too long for one page, which holds {MAX_PAGE_STEPS:,} steps "
@@ -66,13 +66,13 @@ def _serve(port: int | None, replay: Replay, program: Program, options: Options)
             hint="Save the events in a file first.",
         )
 
-    def shoot_reel(first: int, from_ns: int) -> Reel:
+    def shoot_reel(cue: Cue) -> Reel:
         with io.FileIO(replay.name) as file:
             again = Replay(file, replay.name, replay.evt)
-            return shoot(again, program, options, first=first, from_ns=from_ns)
+            return shoot(again, program, options, cue)
 
     with address.listen(port) as listener:
-        title = _sound(shoot(replay, program, options)).rig["title"]
+        title = _sound(shoot(replay, program, options, Cue())).rig["title"]
         asyncio.run(_until_stopped(OneFile(title, shoot_reel), listener))
     return 0
 

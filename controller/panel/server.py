@@ -8,13 +8,14 @@ import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import aclosing, suppress
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.http import HttpProcessingError
 from msgspec import Meta, Struct
 
+from keyrig.panel.film import Cue, Reel
 from keyrig.panel.following import Following, Hands
 from keyrig.panel.link import Move
 from keyrig.panel.page import page, policy
@@ -33,8 +34,6 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
-
-Result = TypeVar("Result")
 
 
 class _Request(Struct, tag_field="type", forbid_unknown_fields=True):
@@ -123,22 +122,20 @@ class Server:
             if isinstance(asked, _List):
                 answer = {"type": "list", "names": self._shelf.names()}
             else:
-                reel = await self._alone(
-                    lambda: self._shelf.reel(asked.name, asked.first, int(asked.from_ns))
-                )
+                reel = await self._shoot(asked.name, Cue(asked.first, int(asked.from_ns)))
                 answer = {"type": "reel", "name": asked.name, "reel": reel}
         except (InputError, OSError) as error:
             answer = {"type": "error", "text": "\n".join(map(printable, str(error).split("\n")))}
         await _send(browser, answer)
 
-    async def _alone(self, work: Callable[[], Result]) -> Result:
-        """One replay at a time, even if whoever asked has gone, in a thread that does not delay the exit."""
-        loop, result = asyncio.get_running_loop(), Future[Result]()
+    async def _shoot(self, name: str, cue: Cue) -> Reel:
+        """One replay at a time, in a thread that does not delay the exit."""
+        loop, result = asyncio.get_running_loop(), Future[Reel]()
         result.set_running_or_notify_cancel()
 
         def run() -> None:
             try:
-                result.set_result(work())
+                result.set_result(self._shelf.reel(name, cue))
             except Exception as error:
                 result.set_exception(error)
             with suppress(RuntimeError):  # the server has stopped
@@ -146,7 +143,10 @@ class Server:
 
         await self._shooting.acquire()
         threading.Thread(target=run, name="keyrig replay", daemon=True).start()
-        return await asyncio.wrap_future(result)
+        try:
+            return await asyncio.wrap_future(result)
+        finally:
+            cue.abandoned = True
 
 
 @web.middleware

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from keyrig import recording_files
-from keyrig.panel.film import Options, Reel, shoot
+from keyrig.panel.film import Cue, Options, Reel, shoot
 from keyrig.rules.errors import InputError
 from keyrig.rules.program import load
 from keyrig.rules.reading.replay import Replay
@@ -18,7 +18,7 @@ class Shelf(Protocol):
     def names(self) -> list[str]:
         """Newest first."""
 
-    def reel(self, name: str, first: int, from_ns: int) -> Reel:
+    def reel(self, name: str, cue: Cue) -> Reel:
         """Raises InputError or OSError."""
 
 
@@ -37,7 +37,7 @@ class Recordings:
                         names.append(path.name)
         return names
 
-    def reel(self, name: str, first: int, from_ns: int) -> Reel:
+    def reel(self, name: str, cue: Cue) -> Reel:
         if name not in self.names():
             raise InputError("this rig has no such recording", hint="Old ones are deleted to make room.")
         with io.FileIO(self._folder / name) as file:
@@ -45,17 +45,17 @@ class Recordings:
             if not replay.header:
                 raise InputError(f"{name} does not start as a recording does")
             program = load(replay.header.rules, replay.header.setup)
-            return shoot(replay, program, self._options, first=first, from_ns=from_ns)
+            return shoot(replay, program, self._options, cue)
 
 
 class OneFile:
     """The file that was named on the command line."""
 
-    def __init__(self, name: str, shoot_reel: Callable[[int, int], Reel]) -> None:
+    def __init__(self, name: str, shoot_reel: Callable[[Cue], Reel]) -> None:
         self._name, self._shoot_reel = name, shoot_reel
 
     def names(self) -> list[str]:
         return [self._name]
 
-    def reel(self, name: str, first: int, from_ns: int) -> Reel:
-        return self._shoot_reel(first, from_ns)
+    def reel(self, name: str, cue: Cue) -> Reel:
+        return self._shoot_reel(cue)

@@ -33,6 +33,7 @@ const seconds = (ns) => `${(ns / SECOND).toFixed(3)} s`;
 const short = (number) => String(Number.isInteger(number) ? number : Number(number.toPrecision(6)));
 const duration = (ns) => (ns < SECOND ? `${short(ns / 1e6)} ms` : `${short(ns / SECOND)} s`);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const times = (count) => (count === 1 ? "once" : counted(count, "time"));
 
 /** An input as its label would read: Key A. */
 const label = (name) =>

@@ -64,7 +64,7 @@ class Flows {
   #node(step, scene) {
     const blocks = step.kind === "conflict" || step.kind === "blackout";
     const kept = [step.window_ns && duration(step.window_ns), step.last && `last ${step.last}`].filter(Boolean);
-    const fired = step.kind === "check" && step.fired !== undefined && `fired ${counted(step.fired, "time")}`;
+    const fired = step.kind === "check" && step.fired !== undefined && `fired ${times(step.fired)}`;
     const settings = Object.entries(step.settings).filter(
       ([key]) => !SAID_ELSEWHERE.includes(key) && !(key === "when" && step.parts) && !(key === "last" && step.last),
     );

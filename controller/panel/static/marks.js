@@ -88,6 +88,6 @@ const HEADINGS = {
 function wordsOf(mark) {
   if (mark.kind === "loss") return "Edges were lost, so earlier presses no longer count";
   if (!mark.presses) return mark.text;
-  const presses = Object.entries(mark.presses).map(([name, ns]) => `${label(name)} at ${seconds(ns)}`);
+  const presses = Object.entries(mark.presses).map(([name, ns]) => `${label(name)} at ${seconds(ns)}`.replaceAll(" ", "\u00a0"));
   return presses.join(", ") || `by ${mark.rule}`;
 }

@@ -48,7 +48,7 @@ function instanceOf(instance) {
   const variables = Object.entries(instance.variables).map(([name, value]) => el("li", el("code", `${name} = ${value}`)));
   const listeners = instance.listeners.map(({ waiting, fired }) => {
     const awaited = waiting.map((part) => part.event ?? `the time ${seconds(part.due_ns)}`);
-    return el("li", "Waits for ", el("b", awaited.join(", ") || "nothing"), fired > 0 && el("span.quiet", ` · fired ${counted(fired, "time")}`));
+    return el("li", "Waits for ", el("b", awaited.join(", ") || "nothing"), fired > 0 && el("span.quiet", ` · fired ${times(fired)}`));
   });
   const more = instance.listener_count - listeners.length;
   return el(

@@ -20,7 +20,7 @@ function drawTimeline(canvas, scene, stretch) {
   const lanes = lanesOf(scene);
   canvas.style.height = `${lanes.reduce((sum, lane) => sum + lane.height, AXIS_HEIGHT)}rem`;
   const pen = new Pen(canvas);
-  const left = pen.width < 30 ? 4.2 : 7.5;
+  const left = pen.width < 30 ? 4.2 : 8;
   const x = (ns) => left + ((ns - stretch.from) / (stretch.to - stretch.from)) * (pen.width - left);
   const floor = pen.height - AXIS_HEIGHT;
   const start = Math.max(stretch.from, scene.extent?.[0] ?? 0);
@@ -68,13 +68,13 @@ function lanesOf(scene) {
   );
   return [
     ...shownInputs(scene).map(({ name }) => ({
-      name: label(name), height: 2.1, notes: [["contact", 0.6], ["press", 1.55]],
+      name: label(name), height: 2.5, notes: [["contact", 0.7], ["press", 1.85]],
       draw: (view, top) => drawInput(view, name, top),
     })),
     ...windows
       .filter(({ step, group }) => step.window_ns && (scene.has(group) || step.from.some((name) => scene.isInput(name))))
       .map(({ step, group }) => ({
-        name: step.name, height: 1.8, notes: [["window", 0.9]],
+        name: step.name, height: 2, notes: [["window", 1]],
         draw: (view, top, bottom) => drawWindow(view, group, step.window_ns, top + 0.15, bottom - 0.15),
       })),
     ...scene.sources.map((name) => ({ name, height: 1.3, draw: (...where) => drawEvents(name, ...where) })),
@@ -92,22 +92,22 @@ const shownInputs = (scene) =>
 function drawInput({ pen, scene, x, from, now, startX, nowX }, name, top) {
   const raw = scene.since(`edge ${name}`, from);
   const edges = raw.marks.filter((edge) => edge.t_ns <= now);
-  pen.line(signal(raw.before ? raw.before.on : false, edges, x, startX, nowX, top + 0.25, top + 0.95), "ink", 0.08);
+  pen.line(signal(raw.before ? raw.before.on : false, edges, x, startX, nowX, top + 0.3, top + 1.2), "ink", 0.08);
   // Edges that fall on the same few pixels are counted, since they cannot be seen.
   for (let first = 0, next = 1, free = -Infinity; first < edges.length; first = next++) {
     while (next < edges.length && x(edges[next].t_ns) - x(edges[next - 1].t_ns) < 0.12) next++;
     if (next - first < 3) continue;
     const [begin, end] = [x(edges[first].t_ns), x(edges[next - 1].t_ns)];
-    pen.box(begin - 0.08, top + 0.15, end + 0.08, top + 1.05, "miss");
+    pen.box(begin - 0.08, top + 0.2, end + 0.08, top + 1.3, "miss");
     if (edges[next - 1].on && begin > free) {
-      pen.text(`×${next - first}`, begin - 0.2, top + 0.52, "miss", { size: 0.75, bold: true, align: "right" });
+      pen.text(`×${next - first}`, begin - 0.2, top + 0.68, "miss", { size: 0.75, bold: true, align: "right" });
       free = end + 1.6;
     }
   }
 
   const { before, marks } = scene.since(`contact ${name}`, from);
   const decided = [before, ...marks].filter((mark) => mark && mark.t_ns <= now);
-  const y = top + 1.55;
+  const y = top + 1.85;
   for (const [at, mark] of decided.entries()) {
     const here = x(mark.t_ns);
     if (mark.kind === "press") {

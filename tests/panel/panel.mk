@@ -1,0 +1,5 @@
+.PHONY: test-browser
+
+# Needs `chromium` on PATH.
+test-browser: $(VENV)/extra-browser $(INSTALLED)
+	$(BIN)/pytest tests/panel -m browser $(ARGS)

@@ -1,0 +1,78 @@
+"""Nothing piles up behind a panel or a browser that does not keep up."""
+
+import asyncio
+import io
+import threading
+from types import SimpleNamespace
+
+import msgspec
+
+from keyrig import config
+from keyrig.panel.fingers import MAX_WAITING_MOVES, Fingers
+from keyrig.panel.following import Following
+from keyrig.panel.host import MAX_WAITING_BYTES, MAX_WAITING_MARKS, Panel
+from keyrig.panel.link import Frame, Move, Wiring
+from keyrig.panel.story import KEPT_MARKS
+from keyrig.rules.catalog import Setup
+from keyrig.rules.program import load
+from keyrig.rules.records import Print
+from keyrig.rules.runner import Runner
+from tests.controller.waiting import eventually
+
+
+def test_the_rig_keeps_only_so_much_for_the_panel_and_says_when_it_drops():
+    with Panel(config.load(None), None, 0, False, print) as panel, Runner(load(), print) as runner:
+        loop = SimpleNamespace(runner=runner, lights=SimpleNamespace(states={}), faults=list, horizon_ns=0)
+
+        def frame_after(line_bytes, records):
+            panel.timeline(b"#" * (line_bytes - 1))
+            panel.timeline(b"\n")
+            for _ in range(records):
+                panel.record(Print(0, "text"))
+            panel._take_frame(SimpleNamespace(loop=loop))
+            frame, _ = panel._frames.get()
+            return len(frame.lines), len(frame.marks), frame.dropped
+
+        assert frame_after(MAX_WAITING_BYTES + 1, 0) == (MAX_WAITING_BYTES, 0, True)
+        assert frame_after(1, MAX_WAITING_MARKS + 1) == (1, MAX_WAITING_MARKS, True)
+        assert frame_after(MAX_WAITING_BYTES, MAX_WAITING_MARKS) == (
+            MAX_WAITING_BYTES,
+            MAX_WAITING_MARKS,
+            False,
+        )
+
+
+def test_a_browser_that_was_stuck_gets_one_update_with_the_latest():
+    def frame(number, dropped=False):
+        return Frame(
+            1, "rules", number, b"", [{"kind": "print", "text": number}], dropped, {"leds": {}, "at": number}
+        )
+
+    async def follow():
+        following = Following(Wiring(Setup(), {}, {}, {}, b"", False), frame(0))
+        updates = following.updates()
+        await anext(updates)
+        for number in range(1, 3 * KEPT_MARKS + 1):
+            following.take(frame(number, dropped=10 < number < 20))
+        return await anext(updates)
+
+    update = asyncio.run(follow())
+    notice, *prints = update["marks"]
+    assert "fell behind" in notice["text"]
+    assert [mark["text"] for mark in prints] == list(range(2 * KEPT_MARKS + 1, 3 * KEPT_MARKS + 1))
+    assert update["state"] == {"at": 3 * KEPT_MARKS}
+
+
+def moves_made(asked):
+    made, go_on = [], threading.Event()
+    keys = SimpleNamespace(set=lambda name, on, bounce: go_on.wait() and made.append(on))
+    lines = b"".join(msgspec.json.encode(Move("fire", number % 2 == 0)) + b"\n" for number in range(asked))
+    Fingers(keys, ["fire"]).obey(io.BytesIO(lines))
+    go_on.set()
+    eventually(lambda: not any("finger" in thread.name for thread in threading.enumerate()))
+    return made
+
+
+def test_taps_faster_than_a_contact_can_follow_are_left_out_and_it_ends_up_off():
+    for asked in (MAX_WAITING_MOVES, MAX_WAITING_MOVES + 1, 1000):
+        assert moves_made(asked) == [True, False] * (MAX_WAITING_MOVES // 2)

@@ -1,0 +1,268 @@
+"""The page in headless Chromium: `make test-browser`."""
+
+import os
+import re
+import shutil
+import time
+import tty
+
+import pytest
+
+from keyrig.panel.film import REEL_STEPS
+from tests.controller.waiting import PATIENCE_S, eventually
+from tests.panel.support import MARKUP, MISS_THEN_ORDER, NEAR_MISS, PATIENT_RULE
+
+pytestmark = pytest.mark.browser
+
+PROJECTOR = {"viewport": {"width": 1280, "height": 720}}
+PHONE = {
+    "viewport": {"width": 360, "height": 740},
+    "has_touch": True,
+    "is_mobile": True,
+    "color_scheme": "dark",
+}
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# How many pixels of a canvas have the colour of this name.
+PAINTED = """(canvas, name) => {
+    const hex = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+    const wanted = [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
+    const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    let count = 0;
+    for (let at = 0; at < data.length; at += 4)
+        count += wanted.every((value, part) => data[at + part] === value);
+    return count;
+}"""
+
+
+def expect(locator):
+    from playwright.sync_api import expect  # not at the top: `make test` collects this file without it
+
+    expect.set_options(timeout=PATIENCE_S * 1000)
+    return expect(locator)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium")
+    assert path, "these tests need Chromium: apt install chromium"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def visit(chromium):
+    """Opens a page. Any script error, breach of the policy, dialog or further request fails the test."""
+    pages, troubles = [], []
+
+    def open_page(url, **device):
+        page = chromium.new_page(**(device or PROJECTOR))
+        pages.append(page)
+        page.on("pageerror", troubles.append)
+        page.on("dialog", troubles.append)
+        page.on("request", lambda request: request.url == url or troubles.append(request.url))
+        page.on("console", lambda message: "WebSocket" in message.text or troubles.append(message.text))
+        page.goto(url)
+        expect(page.locator("main")).to_be_visible()
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert troubles == []
+
+
+@pytest.fixture
+def rig(start_panel, tmp_path):
+    (tmp_path / "rule.toml").write_text(PATIENT_RULE)
+    return start_panel("run", "rule.toml", "--mock")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def rows(page, step):
+    return page.locator(f'[data-step="{step}"] .row')
+
+
+def fits(page):
+    return page.evaluate("() => document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def test_mouse_and_keyboard_give_an_order_and_light_the_led(visit, start_panel, tmp_path):
+    (tmp_path / "rule.toml").write_text(PATIENT_RULE)
+    (tmp_path / "keyrig.toml").write_text('[leds.led]\npin = 24\ntime = "1h"\n')
+    page = visit(start_panel("run", "rule.toml", "--mock").url)
+    expect(page.get_by_text("Training exercise only")).to_be_visible()
+    led = page.locator('[data-led="led"]')
+    button(page, "Key A").click()
+    page.keyboard.press("b")
+    expect(rows(page, "keys")).to_have_text(["Key A", "Key B"])
+    expect(led).to_have_text("LEDoff")
+    button(page, "Fire").press("Space")
+    expect(led).to_have_text("LEDon")
+    expect(page.locator("#orders")).to_contain_text("order-000001.json")
+    expect(page.locator("#verdict")).to_contain_text(re.compile(r"Order.*Key\sA\sat.*Key\sB\sat.*Fire\sat"))
+    expect(rows(page, "keys")).to_have_count(0)
+    assert (tmp_path / "orders/order-000001.json").exists()
+    for colour in ("press", "window", "hit"):
+        assert page.locator("#timeline").evaluate(PAINTED, colour)
+
+    page.get_by_label("Show").focus()
+    expect(page.locator("#recordings option")).to_have_count(2)
+    page.get_by_label("Show").select_option(index=1)
+    expect(page.locator("#mode")).to_have_text("Replay")
+    expect(button(page, "Fire")).to_have_count(0)
+    button(page, "Next result").click()
+    expect(page.locator("#verdict")).to_contain_text("Order")
+    page.get_by_label("Show").select_option(label="The live rig")
+    expect(button(page, "Fire")).to_be_visible()
+
+
+def test_touch_on_a_phone_gives_an_order(visit, rig):
+    page = visit(rig.url, **PHONE)
+    for name in ("Key A", "Key B", "Fire"):
+        button(page, name).tap()
+    expect(page.locator("#orders")).to_contain_text("order-000001.json")
+    eventually(lambda: not any(state.on for state in rig.status().inputs.values()))
+    assert rig.status().edges == 6
+    assert fits(page)
+
+
+def test_a_near_miss_is_explained(visit, start_panel, tmp_path):
+    # Key A has expired when Fire comes. The patient windows leave room for a busy machine.
+    (tmp_path / "rule.toml").write_text(PATIENT_RULE.replace('"1h"', '"4s"'))
+    page = visit(start_panel("run", "rule.toml", "--mock").url)
+    page.keyboard.press("a")
+    expect(rows(page, "keys")).to_have_count(1)
+    time.sleep(1)
+    page.keyboard.press("b")
+    eventually(lambda: rows(page, "keys").all_inner_texts() == ["Key B"])
+    page.keyboard.press("f")
+    expect(page.locator("#verdict")).to_contain_text(
+        re.compile(r"Miss.*Fire came [\d.]+ s too late: Key A expired at")
+    )
+    expect(page.locator("#orders")).to_have_text("Nothing yet")
+    eventually(lambda: page.locator("#timeline").evaluate(PAINTED, "miss"))
+
+
+def test_bounce_is_shown_and_counts_as_one_press(visit, start_panel, tmp_path):
+    inputs = "".join(
+        f'[inputs.{name}]\npin = {pin}\ndebounce = "300ms"\n'
+        for name, pin in (("key_a", 17), ("key_b", 27), ("fire", 22))
+    )
+    (tmp_path / "keyrig.toml").write_text(inputs)
+    page = visit(start_panel("run", "--mock").url)
+    page.get_by_label("Add contact bounce").check()
+    button(page, "Hold Key A").click()
+    expect(page.locator("#closeup-text")).to_contain_text("7 edges, one press")
+
+
+def test_nothing_stays_down_when_the_page_loses_focus_or_closes(visit, rig):
+    def held():
+        return {name for name, state in eventually(rig.status).inputs.items() if state.on}
+
+    page = visit(rig.url)
+    page.keyboard.press("Shift+A")
+    page.keyboard.down("b")
+    expect(button(page, "Key B")).to_have_attribute("data-level", "on")
+    expect(button(page, "Hold Key A")).to_have_attribute("aria-pressed", "true")
+    page.evaluate("() => dispatchEvent(new Event('blur'))")
+    eventually(lambda: held() == {"key_a"})
+    page.close()
+    eventually(lambda: held() == set())
+
+
+def test_a_stopped_rig_is_not_shown_as_live(visit, rig):
+    page = visit(rig.url)
+    rig.terminate()
+    expect(page.locator("#mode")).to_have_text("Not connected")
+    expect(button(page, "Fire")).to_have_count(0)
+
+
+def test_real_pins_are_shown_but_are_no_buttons(visit, start_panel, tmp_path):
+    (tmp_path / "keyrig.toml").write_text('[gpio]\nbackend = "gpiozero"\npin_factory = "mock"\n')
+    page = visit(start_panel("run").url)
+    expect(page.locator("#mode")).to_contain_text("read-only")
+    expect(page.locator('[data-input="fire"]')).to_have_text("Fireoff")
+    expect(page.locator("#keys button")).to_have_count(0)
+
+
+def test_markup_in_a_sensor_line_stays_text_and_numbers_are_plotted(visit, start_panel, tmp_path):
+    board, port = os.openpty()
+    tty.setraw(port)
+    (tmp_path / "keyrig.toml").write_text(
+        f'[feeds.oven]\nport = "{os.ttyname(port)}"\nevent = "Oven"\n'
+        "fields = { degrees = 'float', note = 'string' }\npattern = '(?P<degrees>[0-9.]+) (?P<note>.*)'\n"
+    )
+    (tmp_path / "say.epl").write_text(
+        "RULE say ON Oven WHEN Oven.note <> '<i id=bold>' THEN PRINT(Oven.note)"
+    )
+    (tmp_path / "keep.toml").write_text('[recent]\nfrom = "Oven"\nlast = 1\nthen = "log seen"')
+    try:
+        page = visit(start_panel("run", "say.epl", "keep.toml", "--mock").url)
+        expect(page.locator("#log")).to_contain_text("feed oven is up")
+        os.write(board, f"\n20 {MARKUP}\n41.5 {MARKUP}\n".encode())
+        expect(page.locator("#sensors")).to_contain_text(f"degrees 41.5 · note {MARKUP}")
+        expect(page.locator("#log")).to_contain_text(MARKUP)
+        expect(rows(page, "recent")).to_contain_text(MARKUP)
+        expect(page.locator("#epl")).to_contain_text("<i id=bold>")
+        expect(page.locator("img, #bold")).to_have_count(0)
+        eventually(lambda: page.get_by_label("Plot of degrees in Oven").evaluate(PAINTED, "teal"))
+    finally:
+        os.close(board)
+        os.close(port)
+
+
+def test_a_timeline_is_stepped_forwards_and_back_and_played(visit, start_panel, tmp_path):
+    (tmp_path / "events.csv").write_text(MISS_THEN_ORDER)
+    page = visit(start_panel("replay", "events.csv").url)
+    step = page.locator("#step")
+    for says, keys in [("1.0,key_a", ["Key A"]), ("1.5,key_b", ["Key A", "Key B"]), ("2.000 s", ["Key B"])]:
+        page.locator("#forward").click()
+        expect(step).to_contain_text(says)
+        expect(rows(page, "keys")).to_have_text(keys)
+    page.keyboard.press("n")
+    expect(page.locator("#verdict")).to_contain_text(NEAR_MISS)
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#verdict")).to_contain_text("No result yet")
+    page.get_by_label("Speed").select_option("10")
+    button(page, "Play").click()
+    expect(step).to_contain_text("The run has ended")
+    expect(button(page, "Play")).to_be_visible()
+    expect(page.locator("#orders")).to_contain_text("5.200 s")
+
+
+def test_a_long_file_is_stepped_across_its_parts(visit, start_panel, tmp_path):
+    (tmp_path / "rule.toml").write_text('[Tick]\nfields = {}\n[said]\nfrom = "fire"\nthen = "order"')
+    (tmp_path / "events.csv").write_text("".join(f"{n},Tick\n" for n in range(1, 2 * REEL_STEPS + 500)))
+    page = visit(start_panel("replay", "events.csv", "rule.toml").url)
+    step = page.locator("#step")
+    page.get_by_label("Go to").fill("7000")
+    page.keyboard.press("Enter")
+    expect(step).to_contain_text("· 7000,Tick")
+    for control, says in [
+        ("back", "· 6999,Tick"),
+        ("forward", "· 7000,Tick"),
+        ("last", "The run has ended"),
+        ("back", f"· {2 * REEL_STEPS + 499},Tick"),
+        ("first", "The rules have started"),
+    ]:
+        page.locator(f"#{control}").click()
+        expect(step).to_contain_text(says)
+
+
+@pytest.mark.parametrize("device", [PROJECTOR, PHONE], ids=["projector", "phone"])
+def test_the_page_to_hand_in_works_alone(visit, start_keyrig, tmp_path, device):
+    (tmp_path / "events.csv").write_text(MISS_THEN_ORDER)
+    assert start_keyrig("replay", "events.csv", "--html", "page.html").wait(PATIENCE_S) == 0
+    page = visit((tmp_path / "page.html").as_uri(), offline=True, **device)
+    expect(page.locator("#log li")).to_contain_text(["Order", NEAR_MISS])
+    for colour in ("press", "hit", "miss"):
+        assert page.locator("#timeline").evaluate(PAINTED, colour)
+    assert fits(page)
+    button(page, "Start").click()
+    expect(page.locator("#log")).to_have_text("Nothing yet")
+    assert not page.locator("#timeline").evaluate(PAINTED, "hit")
