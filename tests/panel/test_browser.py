@@ -22,6 +22,7 @@ PHONE = {
     "color_scheme": "dark",
 }
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+EXPECTED = re.compile("WebSocket connection|Canvas2D: Multiple readback")  # a stopped rig, and PAINTED
 # How many pixels of a canvas have the colour of this name.
 PAINTED = """(canvas, name) => {
     const hex = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
@@ -62,7 +63,7 @@ def visit(chromium):
         page.on("pageerror", troubles.append)
         page.on("dialog", troubles.append)
         page.on("request", lambda request: request.url == url or troubles.append(request.url))
-        page.on("console", lambda message: "WebSocket" in message.text or troubles.append(message.text))
+        page.on("console", lambda message: EXPECTED.match(message.text) or troubles.append(message.text))
         page.goto(url)
         expect(page.locator("main")).to_be_visible()
         return page

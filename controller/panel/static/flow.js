@@ -1,7 +1,8 @@
 // Each flow as a diagram: inputs, steps and outputs in ranks, with what each step holds now.
 
 const SVG = "http://www.w3.org/2000/svg";
-const SAID_ELSEWHERE = ["from", "then", "window", "blocked_by", "unless", "line"];
+const SAID_ELSEWHERE = ["from", "then", "window", "last", "conflict", "within"];
+const RANKS_ACROSS = 4; // a deeper flow is drawn downwards
 const VERDICTS = new Map([[true, ["yes", "✓"]], [false, ["no", "✗"]], [null, ["no", "?"]]]);
 
 class Flows {
@@ -24,56 +25,37 @@ class Flows {
   }
 
   #card(flow, scene) {
-    const ranks = [];
-    const arrows = [];
-    const placed = new Map();
-    const steps = new Map(flow.steps.map((step) => [step.name, step]));
-    const put = (rank, element) => ((ranks[rank] ??= []).push(element), { rank, element });
-    const place = (name) => {
-      if (placed.has(name)) return placed.get(name);
-      const step = steps.get(name);
-      if (!step) {
-        const text = scene.isInput(name) ? label(name) : name;
-        placed.set(name, put(0, el(`div.node.end.${scene.state.levels[name] === true ? "on" : ""}`, text)));
-        return placed.get(name);
-      }
-      placed.set(name, null); // a step may be blocked by one that follows it
-      const before = step.from.map(place).filter(Boolean);
-      const blockers = step.blocked_by.map(place).filter(Boolean);
-      const node = put(1 + Math.max(0, ...[...before, ...blockers].map(({ rank }) => rank)), this.#node(step, scene));
-      placed.set(name, node);
-      arrows.push(...before.map((from) => [from, node, false]), ...blockers.map((from) => [from, node, true]));
-      return node;
-    };
-    flow.steps.forEach((step) => place(step.name));
-    const last = ranks.length;
-    for (const step of flow.steps.filter((each) => each.settings.then)) {
-      const { then } = step.settings;
-      arrows.push([placed.get(step.name), put(last, el("div.node.end", then.length > 28 ? `${then.slice(0, 27)}…` : then)), false]);
-      ranks[last].at(-1).title = then;
-    }
+    const ranks = rankNodes(flow);
+    for (const node of ranks.flat()) node.element = this.#element(node, scene);
     const svg = document.createElementNS(SVG, "svg");
     svg.setAttribute("aria-hidden", "true");
-    const columns = ranks.map((nodes, rank) => el(`div.rank.${rank > 0 && rank < last ? "steps" : ""}`, nodes));
-    const diagram = el("div.diagram", svg, columns);
-    this.#diagrams.push({ diagram, svg, arrows });
+    const columns = ranks.map((nodes) => el(`div.rank.${nodes.some(({ step }) => step) ? "steps" : ""}`, nodes.map(({ element }) => element)));
+    const diagram = el(`div.diagram.${ranks.length > RANKS_ACROSS ? "deep" : ""}`, svg, columns);
+    this.#diagrams.push({ diagram, svg, nodes: ranks.flat() });
     const stopped = !flow.running && el("span.bad", "stopped by an error");
     return el("section.card", el("div.heading", el("h2", `Flow: ${flow.flow}`), stopped), diagram);
   }
 
+  #element({ step, source, output }, scene) {
+    if (step) return this.#node(step, scene);
+    if (output) return el("div.node.end", output);
+    if (!source) return el("div.via");
+    return el(`div.node.end.${scene.state.levels[source] === true ? "on" : ""}`, scene.isInput(source) ? label(source) : source);
+  }
+
   #node(step, scene) {
     const blocks = step.kind === "conflict" || step.kind === "blackout";
-    const kept = [step.window_ns && duration(step.window_ns), step.last && `last ${step.last}`].filter(Boolean);
+    const kept = [step.window_ns && duration(step.window_ns), step.last && !blocks && `last ${step.last}`].filter(Boolean);
     const fired = step.kind === "check" && step.fired !== undefined && `fired ${times(step.fired)}`;
-    const settings = Object.entries(step.settings).filter(
-      ([key]) => !SAID_ELSEWHERE.includes(key) && !(key === "when" && step.parts) && !(key === "last" && step.last),
-    );
+    const settings = Object.entries(step.settings)
+      .filter(([key]) => !SAID_ELSEWHERE.includes(key) && !(key === "when" && step.parts))
+      .map(([key, text]) => (key === step.kind ? text : `${key}: ${text}`));
     const node = el(
       `div.node.${step.true ? (blocks ? "blocking" : "met") : step.count ? "holding" : ""}`,
       el("h3", step.name, el("span.quiet", [step.kind, ...kept, fired].filter(Boolean).join(" · "))),
       step.rows && this.#rows(step, scene),
       step.parts && el("ul", step.parts.map(partOf)),
-      settings.length > 0 && el("p.quiet", settings.map(([key, text]) => `${key}: ${text}`).join("; ")),
+      settings.length > 0 && el("p.quiet", settings.join("; ")),
       step.value !== undefined && el("p", el("b", `= ${step.value}`)),
       blocks && el(step.true ? "p.bad" : "p.no", step.true ? "blocking now" : "not blocking"),
       step.blocked_by.length > 0 && el("p.quiet", `blocked by ${step.blocked_by.join(", ")}`),
@@ -87,7 +69,7 @@ class Flows {
   #rows(step, scene) {
     const rows = step.rows.slice(scene.isInput(step.rows[0]?.name) ? -6 : -3).map((row) => {
       const element = el("span.row", scene.isInput(row.name) ? label(row.name) : row.text);
-      element.title = `Entered at ${seconds(row.t_ns)}`;
+      element.title = `${row.text} entered at ${seconds(row.t_ns)}`;
       if (step.window_ns) this.#draining.push({ element, until: row.t_ns + step.window_ns, length: step.window_ns });
       return element;
     });
@@ -101,27 +83,67 @@ function partOf(part) {
   return el("li", el(`span.${style}`, `${sign} `), el("code", part.text), part.values && el("p.quiet", part.values));
 }
 
-function drawArrows({ diagram, svg, arrows }) {
+/** Ranks of nodes, each with arrows from the rank before. A longer arrow has a node in each rank it crosses. */
+function rankNodes(flow) {
+  const ranks = [];
+  const steps = new Map(flow.steps.map((step) => [step.name, step]));
+  const placed = new Map();
+  const put = (rank, what, arrows) => {
+    const node = { rank, arrows, vias: new Map(), ...what };
+    (ranks[rank] ??= []).push(node);
+    return node;
+  };
+  const reaching = ({ from, blocks }, rank) => {
+    while (from.rank < rank - 1) {
+      if (!from.vias.has(blocks)) from.vias.set(blocks, put(from.rank + 1, { isVia: true }, [{ from, blocks }]));
+      from = from.vias.get(blocks);
+    }
+    return { from, blocks };
+  };
+  const place = (name) => {
+    if (placed.has(name)) return placed.get(name);
+    const step = steps.get(name);
+    placed.set(name, step ? null : put(0, { source: name }, [])); // a step may be blocked by one that follows it
+    if (!step) return placed.get(name);
+    const arrowsFrom = (names, blocks) => [...new Set(names)].map(place).filter(Boolean).map((from) => ({ from, blocks }));
+    const arrows = [...arrowsFrom(step.from, false), ...arrowsFrom(step.blocked_by, true)];
+    const rank = 1 + Math.max(0, ...arrows.map(({ from }) => from.rank));
+    const node = put(rank, { step }, arrows.map((arrow) => reaching(arrow, rank)));
+    placed.set(name, node);
+    if (step.settings.then) put(rank + 1, { output: step.settings.then }, [{ from: node, blocks: false }]);
+    return node;
+  };
+  flow.steps.forEach((step) => place(step.name));
+  // Each node goes near those that feed it, so that few arrows cross.
+  const pull = ({ arrows }) => arrows.reduce((sum, { from }) => sum + from.position, 0) / (arrows.length || 1);
+  ranks.forEach((nodes) => nodes.sort((a, b) => pull(a) - pull(b)).forEach((node, at) => (node.position = at)));
+  return ranks.filter(Boolean);
+}
+
+function drawArrows({ diagram, svg, nodes }) {
   const downwards = getComputedStyle(diagram).flexDirection === "column";
   // Along the flow first, and across it second.
-  const boxOf = ({ element: e }) =>
+  const extentOf = (e) =>
     downwards
       ? { start: e.offsetTop, end: e.offsetTop + e.offsetHeight, middle: e.offsetLeft + e.offsetWidth / 2 }
       : { start: e.offsetLeft, end: e.offsetLeft + e.offsetWidth, middle: e.offsetTop + e.offsetHeight / 2 };
   const at = (along, across) => (downwards ? `${across} ${along}` : `${along} ${across}`);
-  const path = (drawn, isBlocking) => {
+  const path = (drawn, style) => {
     const element = document.createElementNS(SVG, "path");
     element.setAttribute("d", drawn);
-    element.classList.toggle("blocks", isBlocking);
+    element.setAttribute("class", style);
     return element;
   };
-  fill(svg, arrows.flatMap(([from, to, isBlocking]) => {
-    const [a, b] = [boxOf(from), boxOf(to)];
-    const [tip, across] = [b.start - 2, b.middle + (isBlocking ? 14 : 0)];
-    const bend = Math.max(a.end, tip - 80);
-    const half = (bend + tip - 6) / 2;
-    const shaft = `M${at(a.end, a.middle)}L${at(bend, a.middle)}C${at(half, a.middle)} ${at(half, across)} ${at(tip - 6, across)}L${at(tip, across)}`;
+  fill(svg, nodes.flatMap((node) => node.arrows.flatMap(({ from, blocks }) => {
+    const [a, b] = [extentOf(from.element), extentOf(node.element)];
+    // It bends only in the gap between two ranks, where it can pass behind nothing.
+    const [out, into] = [extentOf(from.element.parentNode).end, extentOf(node.element.parentNode).start - 7];
+    const tip = node.isVia ? b.end : b.start - 1;
+    const across = b.middle + (blocks && !node.isVia ? Math.sign(a.middle - b.middle || 1) * 16 : 0);
+    const half = (out + into) / 2;
+    const bend = `C${at(half, a.middle)} ${at(half, across)} ${at(into, across)}`;
+    const shaft = path(`M${at(a.end, a.middle)}L${at(out, a.middle)}${bend}L${at(tip, across)}`, blocks ? "blocks dashed" : "");
     const head = `M${at(tip - 6, across - 5)}L${at(tip, across)}L${at(tip - 6, across + 5)}`;
-    return [path(shaft, isBlocking), path(head, false)];
-  }));
+    return [shaft, !node.isVia && path(head, blocks ? "blocks" : "")];
+  })));
 }

@@ -1,6 +1,7 @@
 // Joins the parts: the socket or the embedded reel, the controls, and drawing.
 
 const RETRY_MS = 1000;
+const FRAME_MS = 30; // the browser may be on the Pi itself
 const RUN_AHEAD_NS = 0.5 * SECOND; // the clock runs on between updates, but not if they stop
 const WHOLE_RUN_UP_TO_NS = 60 * SECOND;
 const LIVE = "";
@@ -106,6 +107,7 @@ function modeText() {
 
 function draw(at) {
   requestAnimationFrame(draw);
+  if (at - drawnAt < FRAME_MS) return;
   player.pass(Math.min(at - drawnAt, 250) * 1e6);
   drawnAt = at;
   const scene = player.scene ?? live.scene;

@@ -2,7 +2,8 @@
 
 const CONTACT_KINDS = ["press", "release", "glitch", "chatter"];
 const RESULT_KINDS = ["order", "miss", "failure"];
-const SAID_KINDS = ["print", "log", "send", "notice", "loss"];
+const OUTPUT_KINDS = ["print", "log", "send"];
+const SAID_KINDS = [...OUTPUT_KINDS, "notice", "loss"];
 
 function groupOf(mark) {
   if (mark.kind === "reading") return `reading ${mark.source}`;

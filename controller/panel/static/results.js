@@ -1,16 +1,17 @@
 // The latest result in large type, the orders, and the list of what happened.
 
 const LISTED_LIVE = 100;
+const whenAndWho = (mark) => [seconds(mark.t_ns), mark.rule].filter(Boolean).join(" · ");
 
 function showResults(scene, canPress) {
-  const [latest] = scene.newest(RESULT_KINDS, 1);
+  const latest = scene.newest(RESULT_KINDS, 1)[0] ?? scene.newest(OUTPUT_KINDS, 1)[0];
   const verdict = byId("verdict");
   if (isOutdated(verdict, scene, latest, canPress)) {
     verdict.className = `card ${latest?.kind ?? ""}`;
     const invitation = canPress ? "Press a key, or type its letter. Shift and the letter holds it." : "Each order and each miss will show here, with its reason.";
     fill(
       verdict,
-      el("p", el("strong", latest ? HEADINGS[latest.kind] : "No result yet"), latest && el("span.quiet", ` at ${seconds(latest.t_ns)} · ${latest.rule}`)),
+      el("p", el("strong", latest ? HEADINGS[latest.kind] : "No result yet"), latest && el("span.quiet", ` at ${whenAndWho(latest)}`)),
       latest ? el("p.reason", wordsOf(latest)) : el("p", invitation),
     );
   }
@@ -20,7 +21,7 @@ function showResults(scene, canPress) {
   if (isOutdated(byId("log"), scene, scene.newest(kinds, 1)[0])) {
     showList(byId("log"), scene.newest(kinds, most), (mark) => [
       el("strong", HEADINGS[mark.kind]),
-      el("span.quiet", ` ${seconds(mark.t_ns)}${mark.rule ? ` · ${mark.rule}` : ""}`),
+      el("span.quiet", ` ${whenAndWho(mark)}`),
       el("p", wordsOf(mark)),
     ]);
   }

@@ -1,5 +1,6 @@
 // ON/WHEN/THEN rules as a table, and monitors as contexts, instances and waiting listeners.
 
+const COLUMNS = ["Rule", "ON", "WHEN", "Fired"];
 const explainHint = (scene) => !scene.rig.explain && el("span.quiet", "Start with --explain to see why one did not fire.");
 
 function showEpl(card, scene) {
@@ -16,9 +17,10 @@ function showEpl(card, scene) {
       el("td", rule.fired.toLocaleString("en"), rule.waiting > 0 && el("p.quiet", `${rule.waiting} waiting`)),
     );
     row.title = rule.place;
+    for (const at of [1, 2, 3]) row.children[at].dataset.heading = COLUMNS[at];
     return row;
   });
-  const head = el("thead", el("tr", ["Rule", "ON", "WHEN", "Fired"].map((text) => el("th", text))));
+  const head = el("thead", el("tr", COLUMNS.map((text) => el("th", text))));
   fill(card, el("div.heading", el("h2", "ON/WHEN/THEN rules"), explainHint(scene)), el("table", head, el("tbody", rows)));
 }
 

@@ -43,7 +43,7 @@ function drawTimeline(canvas, scene, stretch) {
     }
     for (const loss of scene.since("loss", stretch.from).marks) {
       pen.line([[x(loss.t_ns), 0], [x(loss.t_ns), floor]], "fault", 0.12, [0.3, 0.2]);
-      pen.text("edges lost", x(loss.t_ns) + 0.2, 0.5, "fault");
+      pen.text("edges lost", x(loss.t_ns) + 0.2, 1.85, "fault");
     }
     pen.line([[view.nowX, 0], [view.nowX, floor]], "ink", 0.08);
     for (const lane of lanes) lane.draw(view, lane.top, lane.top + lane.height);
@@ -119,7 +119,8 @@ function drawInput({ pen, scene, x, from, now, startX, nowX }, name, top) {
       pen.box(here, y - 0.2, end, y + 0.2, "press");
       pen.shape([[here - 0.36, y], [here, y - 0.42], [here + 0.36, y], [here, y + 0.42]], "press");
     } else if (mark.kind !== "release") {
-      pen.text(`✗ ${mark.kind}`, here - 0.25, y, "miss", { size: 0.75, bold: true });
+      const isCrowded = decided[at + 1] && x(decided[at + 1].t_ns) - here < 4;
+      pen.text(isCrowded ? "✗" : `✗ ${mark.kind}`, here - 0.25, y, "miss", { size: 0.75, bold: true });
     }
   }
 }
@@ -163,7 +164,7 @@ function drawLed(name, { pen, scene, x, from, now, left, nowX }, top, bottom) {
 
 /** The newest results get their words first. The others keep their sign, and what room is left. */
 function drawResults({ pen, scene, x, from, now, left }, top) {
-  const marks = [...RESULT_KINDS, "print", "log", "send"]
+  const marks = [...RESULT_KINDS, ...OUTPUT_KINDS]
     .flatMap((kind) => scene.since(kind, from).marks)
     .filter((mark) => mark.t_ns <= now)
     .sort((a, b) => b.n - a.n);
