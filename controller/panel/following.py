@@ -42,9 +42,9 @@ class Following:
             with suppress(InputError):  # the rig has skipped it too, and says so
                 self._reader.feed(line)
         if frame.dropped and (frame is self._frame or not self._frame.dropped):
-            frame.marks.append({"kind": "notice", "text": _BEHIND})
+            frame.marks.append({"kind": "notice", "t_ns": frame.t_ns, "text": _BEHIND})
         for mark in frame.marks:
-            self._story.add({"t_ns": frame.t_ns} | mark)
+            self._story.add(mark)
         self._story.follow_windows(frame.state, frame.t_ns)
         self._frame = frame
         for event in self._waiting:

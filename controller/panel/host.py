@@ -53,6 +53,7 @@ class Panel(Observer):
         self.url = address.url_of(self._listener)
         self._run = 0
         self._title = ""
+        self._now_ns: Callable[[], int] = int
         self._lines = bytearray()
         self._marks: list[Mark] = []
         self._dropped = self._closed = False
@@ -91,6 +92,7 @@ class Panel(Observer):
 
     def started(self, runner: Runner) -> None:
         self._run += 1
+        self._now_ns = lambda: runner.core.offered_ns
         self._title = shown(", ".join(os.path.basename(source.name) for source in runner.program.sources))
         self._lines.clear()
         self._marks = [mark for mark in self._marks if mark["kind"] == "written"]
@@ -111,10 +113,10 @@ class Panel(Observer):
         self._put(record_mark(order.order) | on_disk)
 
     def led(self, name: str, state: str) -> None:
-        self._put({"kind": "led", "name": name, "state": state})
+        self._put({"kind": "led", "t_ns": self._now_ns(), "name": name, "state": state})
 
     def notice(self, text: str) -> None:
-        self._put({"kind": "notice", "text": shown(text)})
+        self._put({"kind": "notice", "t_ns": self._now_ns(), "text": shown(text)})
 
     def _put(self, mark: Mark) -> None:
         if len(self._marks) >= MAX_WAITING_MARKS:

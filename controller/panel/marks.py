@@ -49,6 +49,5 @@ def record_mark(record: Record) -> Mark:
 def state_of(runner: Runner, leds: dict[str, str]) -> dict[str, Any]:
     """The engine's snapshot, without the parts that change at every event."""
     state = runner.snapshot()
-    del state["t_ns"]
-    counts = state.pop("statistics")
-    return state | {"leds": dict(leds), "counts": {key: counts[key] for key in ("contexts", "timers")}}
+    del state["t_ns"], state["statistics"]
+    return state | {"leds": dict(leds)}

@@ -5,6 +5,7 @@ import re
 import shutil
 import time
 import tty
+from pathlib import Path
 
 import pytest
 
@@ -234,6 +235,21 @@ def test_a_timeline_is_stepped_forwards_and_back_and_played(visit, start_panel, 
     expect(step).to_contain_text("The run has ended")
     expect(button(page, "Play")).to_be_visible()
     expect(page.locator("#orders")).to_contain_text("5.200 s")
+
+
+def test_contexts_instances_and_listeners_follow_the_steps(visit, start_panel, tmp_path):
+    (tmp_path / "events.csv").write_text("1,Sensor,oven\n1.5,Sensor,kiln\n3,Reading,kiln,45\n")
+    page = visit(start_panel("replay", "events.csv", Path(__file__).with_name("sensors.mon")).url, **PHONE)
+    contexts = page.locator(".context")
+    expect(contexts).to_contain_text(["Waits for Sensor"])
+    for _ in range(3):
+        page.locator("#forward").tap()
+    expect(contexts.locator("> h3")).to_contain_text(["main", "oven", "kiln"])
+    expect(contexts.last).to_contain_text(re.compile("seen = 1.*a timer at 6.000 s"))
+    assert fits(page)
+    button(page, "Next result").tap()
+    expect(page.locator("#verdict")).to_contain_text("kiln stayed hot")
+    expect(contexts.last).not_to_contain_text("a timer")
 
 
 def test_a_long_file_is_stepped_across_its_parts(visit, start_panel, tmp_path):

@@ -20,6 +20,7 @@ RESULT_KINDS = ("order", "miss", "print", "log", "send", "failure")
 OVEN = "STREAM Oven (Id string, Degrees float NULL)\nON Oven WHEN Oven.Degrees > 40 THEN PRINT(Oven.Id)\n"
 MIXED = {
     "two_key.toml": SHIPPED_RULE.read_text(),
+    "two_key.mon": SHIPPED_RULE.with_suffix(".mon").read_text(),
     "oven.epl": OVEN + "STREAM Unused (Number integer)\nON key_b WHEN HELD(key_a) THEN PRINT('both'), LED\n",
 }
 

@@ -153,14 +153,14 @@ class Player {
 
 /** What a step brought, in a few words. */
 function newsOf(frame, before) {
-  const words = frame.marks.map((mark) => {
-    if (CONTACT_KINDS.includes(mark.kind)) return `${label(mark.name)}: ${mark.kind}`;
-    return mark.kind === "led" ? `${label(mark.name)} ${mark.state}` : HEADINGS[mark.kind];
-  });
+  const words = [
+    ...frame.marks.map(({ kind, name }) => CONTACT_KINDS.includes(kind) && `${label(name)} ${kind}`),
+    ...frame.marks.map(({ kind, name, state }) => (kind === "led" ? `${label(name)} ${state}` : HEADINGS[kind])),
+  ];
   for (const [at, flow] of (frame.state.flows ?? []).entries()) {
     for (const [position, step] of flow.steps.entries()) {
-      const left = (before?.state.flows[at].steps[position].count ?? 0) - (step.count ?? 0);
-      if (left > 0) words.push(`${left} left ${step.name}`);
+      const hasLost = step.count < before?.state.flows[at].steps[position].count;
+      if (hasLost) words.push(`${step.name} now holds ${step.count || "nothing"}`);
     }
   }
   return [...new Set(words.filter(Boolean))].join(", ");

@@ -43,20 +43,23 @@ function showMonitors(card, scene) {
 
 function contextOf(context) {
   const kind = context.public ? "public context" : "private context";
-  return el("div.context", el("h3", context.name, " ", el("span.quiet", kind)), el("div.tiles", context.instances.map(instanceOf)));
+  return el("div.context", el("h3", context.name, " ", el("span.quiet", `· ${kind}`)), el("div.tiles", context.instances.map(instanceOf)));
 }
 
 function instanceOf(instance) {
   const variables = Object.entries(instance.variables).map(([name, value]) => el("li", el("code", `${name} = ${value}`)));
   const listeners = instance.listeners.map(({ waiting, fired }) => {
-    const awaited = waiting.map((part) => part.event ?? `the time ${seconds(part.due_ns)}`);
+    const awaited = [...new Set(waiting.map((part) => part.event ?? `a timer at ${seconds(part.due_ns)}`))];
     return el("li", "Waits for ", el("b", awaited.join(", ") || "nothing"), fired > 0 && el("span.quiet", ` · fired ${times(fired)}`));
   });
-  const more = instance.listener_count - listeners.length;
+  const queries = (instance.queries ?? []).map(({ text, results }) =>
+    el("li", "Query ", el("code", text), el("span.quiet", ` · ${counted(results, "result")}`)),
+  );
+  const more = instance.listener_count - listeners.length + (instance.query_count ?? 0) - queries.length;
   return el(
     "div.node",
     el("h3", instance.monitor, el("span.quiet", instance.action)),
-    el("ul", variables, listeners),
-    more > 0 && el("p.quiet", `and ${counted(more, "more listener")}`),
+    el("ul", variables, listeners, queries),
+    more > 0 && el("p.quiet", `and ${more.toLocaleString("en")} more`),
   );
 }

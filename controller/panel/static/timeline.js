@@ -18,7 +18,9 @@ function stretchOf(scene, span, now) {
 
 function drawTimeline(canvas, scene, stretch) {
   const lanes = lanesOf(scene);
-  canvas.style.height = `${lanes.reduce((sum, lane) => sum + lane.height, AXIS_HEIGHT)}rem`;
+  const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
+  // In whole pixels, or the browser would blur the picture to fit.
+  canvas.style.height = `${Math.round(lanes.reduce((sum, lane) => sum + lane.height, AXIS_HEIGHT) * rem)}px`;
   const pen = new Pen(canvas);
   const left = pen.width < 30 ? 4.2 : 8;
   const x = (ns) => left + ((ns - stretch.from) / (stretch.to - stretch.from)) * (pen.width - left);
@@ -186,7 +188,7 @@ function drawResults({ pen, scene, x, from, now, left }, top) {
     free[row] = here - 0.5 - (goesBefore ? room + 0.4 : 0);
     if (room < Math.min(width, 2.5)) continue;
     const begin = goesBefore ? here - 0.7 - room : here + 0.7;
-    pen.box(begin - 0.1, y - 0.55, begin + room + 0.1, y + 0.55, "card", 0.85);
+    pen.box(begin - 0.1, y - 0.55, begin + room + 0.1, y + 0.55, "card");
     pen.text(words, begin, y + 0.04, colour, { bold: true, room: room + 0.01 });
   }
 }
