@@ -37,14 +37,19 @@ const times = (count) => (count === 1 ? "once" : counted(count, "time"));
 
 /** An input as its label would read: Key A. */
 const label = (name) =>
-  name.replaceAll("_", " ").replace(/\b[a-z]/g, (letter) => letter.toUpperCase()).replace(/\bLed\b/, "LED");
+  name
+    .replaceAll("_", " ")
+    .replace(/\b[a-z]/g, (letter) => letter.toUpperCase())
+    .replace(/\bLed\b/, "LED");
 
 /** A cleared canvas, measured in rem and coloured by the names in the style sheet. */
 class Pen {
   constructor(canvas) {
     const style = getComputedStyle(document.documentElement);
     const rem = parseFloat(style.fontSize);
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((px) => Math.round(px * devicePixelRatio));
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((px) =>
+      Math.round(px * devicePixelRatio),
+    );
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     this.width = canvas.clientWidth / rem;
     this.height = canvas.clientHeight / rem;
@@ -64,7 +69,11 @@ class Pen {
 
   line(points, colour, width = 0.1, dash = []) {
     const context = this.#trace(points);
-    Object.assign(context, { strokeStyle: this.colour(colour), lineWidth: width * this.rem, lineJoin: "round" });
+    Object.assign(context, {
+      strokeStyle: this.colour(colour),
+      lineWidth: width * this.rem,
+      lineJoin: "round",
+    });
     context.setLineDash(dash.map((length) => length * this.rem));
     context.stroke();
   }
@@ -77,7 +86,16 @@ class Pen {
   }
 
   box(left, top, right, bottom, colour, opacity = 1) {
-    this.shape([[left, top], [right, top], [right, bottom], [left, bottom]], colour, opacity);
+    this.shape(
+      [
+        [left, top],
+        [right, top],
+        [right, bottom],
+        [left, bottom],
+      ],
+      colour,
+      opacity,
+    );
   }
 
   measure(text, { size = 0.85, bold = false } = {}) {
@@ -88,7 +106,7 @@ class Pen {
   /** Text longer than `room` is cut short. */
   text(text, x, y, colour, options = {}) {
     const { align = "left", room = Infinity } = options;
-    for (let width; (width = this.measure(text, options)) > room && text.length > 2; ) {
+    for (let width; (width = this.measure(text, options)) > room && text.length > 2;) {
       text = `${text.slice(0, Math.max(1, Math.min(text.length - 2, (text.length * room) / width)))}…`;
     }
     Object.assign(this.context, { fillStyle: this.colour(colour), textAlign: align, textBaseline: "middle" });
@@ -97,7 +115,12 @@ class Pen {
 
   clipped(left, right, draw) {
     this.context.save();
-    this.#trace([[left, 0], [right, 0], [right, this.height], [left, this.height]]).clip();
+    this.#trace([
+      [left, 0],
+      [right, 0],
+      [right, this.height],
+      [left, this.height],
+    ]).clip();
     draw();
     this.context.restore();
   }

@@ -3,7 +3,11 @@
 const SVG = "http://www.w3.org/2000/svg";
 const SAID_ELSEWHERE = ["from", "then", "window", "last", "conflict", "within"];
 const RANKS_ACROSS = 4; // a deeper flow is drawn downwards
-const VERDICTS = new Map([[true, ["yes", "✓"]], [false, ["no", "✗"]], [null, ["no", "?"]]]);
+const VERDICTS = new Map([
+  [true, ["yes", "✓"]],
+  [false, ["no", "✗"]],
+  [null, ["no", "?"]],
+]);
 
 class Flows {
   #diagrams = [];
@@ -15,7 +19,10 @@ class Flows {
     if (rebuilt) {
       const scrolled = this.#diagrams.map(({ diagram }) => diagram.scrollLeft);
       [this.#diagrams, this.#draining] = [[], []];
-      fill(byId("flows"), flows.map((flow) => this.#card(flow, scene)));
+      fill(
+        byId("flows"),
+        flows.map((flow) => this.#card(flow, scene)),
+      );
       this.#diagrams.forEach(({ diagram }, at) => (diagram.scrollLeft = scrolled[at] ?? 0));
     }
     for (const each of this.#diagrams) if (isOutdated(each.diagram, innerWidth)) drawArrows(each);
@@ -29,7 +36,12 @@ class Flows {
     for (const node of ranks.flat()) node.element = this.#element(node, scene);
     const svg = document.createElementNS(SVG, "svg");
     svg.setAttribute("aria-hidden", "true");
-    const columns = ranks.map((nodes) => el(`div.rank.${nodes.some(({ step }) => step) ? "steps" : ""}`, nodes.map(({ element }) => element)));
+    const columns = ranks.map((nodes) =>
+      el(
+        `div.rank.${nodes.some(({ step }) => step) ? "steps" : ""}`,
+        nodes.map(({ element }) => element),
+      ),
+    );
     const diagram = el(`div.diagram.${ranks.length > RANKS_ACROSS ? "deep" : ""}`, svg, columns);
     this.#diagrams.push({ diagram, svg, nodes: ranks.flat() });
     const stopped = !flow.running && el("span.bad", "stopped by an error");
@@ -40,12 +52,18 @@ class Flows {
     if (step) return this.#node(step, scene);
     if (output) return el("div.node.end", output);
     if (!source) return el("div.via");
-    return el(`div.node.end.${scene.state.levels[source] === true ? "on" : ""}`, scene.isInput(source) ? label(source) : source);
+    return el(
+      `div.node.end.${scene.state.levels[source] === true ? "on" : ""}`,
+      scene.isInput(source) ? label(source) : source,
+    );
   }
 
   #node(step, scene) {
     const blocks = step.kind === "conflict" || step.kind === "blackout";
-    const kept = [step.window_ns && duration(step.window_ns), step.last && !blocks && `last ${step.last}`].filter(Boolean);
+    const kept = [
+      step.window_ns && duration(step.window_ns),
+      step.last && !blocks && `last ${step.last}`,
+    ].filter(Boolean);
     const fired = step.kind === "check" && step.fired !== undefined && `fired ${times(step.fired)}`;
     const settings = Object.entries(step.settings)
       .filter(([key]) => !SAID_ELSEWHERE.includes(key) && !(key === "when" && step.parts))
@@ -70,17 +88,28 @@ class Flows {
     const rows = step.rows.slice(scene.isInput(step.rows[0]?.name) ? -6 : -3).map((row) => {
       const element = el("span.row", scene.isInput(row.name) ? label(row.name) : row.text);
       element.title = `${row.text} entered at ${seconds(row.t_ns)}`;
-      if (step.window_ns) this.#draining.push({ element, until: row.t_ns + step.window_ns, length: step.window_ns });
+      if (step.window_ns)
+        this.#draining.push({ element, until: row.t_ns + step.window_ns, length: step.window_ns });
       return element;
     });
     const older = step.count - rows.length;
-    return el("div.rows", older > 0 && el("span.quiet", `${older.toLocaleString("en")} older +`), rows, !step.count && el("span.quiet", "empty"));
+    return el(
+      "div.rows",
+      older > 0 && el("span.quiet", `${older.toLocaleString("en")} older +`),
+      rows,
+      !step.count && el("span.quiet", "empty"),
+    );
   }
 }
 
 function partOf(part) {
   const [style, sign] = VERDICTS.get(part.true);
-  return el("li", el(`span.${style}`, `${sign} `), el("code", part.text), part.values && el("p.quiet", part.values));
+  return el(
+    "li",
+    el(`span.${style}`, `${sign} `),
+    el("code", part.text),
+    part.values && el("p.quiet", part.values),
+  );
 }
 
 /** Ranks of nodes, each with arrows from the rank before. A longer arrow has a node in each rank it crosses. */
@@ -95,7 +124,8 @@ function rankNodes(flow) {
   };
   const reaching = ({ from, blocks }, rank) => {
     while (from.rank < rank - 1) {
-      if (!from.vias.has(blocks)) from.vias.set(blocks, put(from.rank + 1, { isVia: true }, [{ from, blocks }]));
+      if (!from.vias.has(blocks))
+        from.vias.set(blocks, put(from.rank + 1, { isVia: true }, [{ from, blocks }]));
       from = from.vias.get(blocks);
     }
     return { from, blocks };
@@ -105,18 +135,29 @@ function rankNodes(flow) {
     const step = steps.get(name);
     placed.set(name, step ? null : put(0, { source: name }, [])); // a step may be blocked by one that follows it
     if (!step) return placed.get(name);
-    const arrowsFrom = (names, blocks) => [...new Set(names)].map(place).filter(Boolean).map((from) => ({ from, blocks }));
+    const arrowsFrom = (names, blocks) =>
+      [...new Set(names)]
+        .map(place)
+        .filter(Boolean)
+        .map((from) => ({ from, blocks }));
     const arrows = [...arrowsFrom(step.from, false), ...arrowsFrom(step.blocked_by, true)];
     const rank = 1 + Math.max(0, ...arrows.map(({ from }) => from.rank));
-    const node = put(rank, { step }, arrows.map((arrow) => reaching(arrow, rank)));
+    const node = put(
+      rank,
+      { step },
+      arrows.map((arrow) => reaching(arrow, rank)),
+    );
     placed.set(name, node);
     if (step.settings.then) put(rank + 1, { output: step.settings.then }, [{ from: node, blocks: false }]);
     return node;
   };
   flow.steps.forEach((step) => place(step.name));
   // Each node goes near those that feed it, so that few arrows cross.
-  const pull = ({ arrows }) => arrows.reduce((sum, { from }) => sum + from.position, 0) / (arrows.length || 1);
-  ranks.forEach((nodes) => nodes.sort((a, b) => pull(a) - pull(b)).forEach((node, at) => (node.position = at)));
+  const pull = ({ arrows }) =>
+    arrows.reduce((sum, { from }) => sum + from.position, 0) / (arrows.length || 1);
+  ranks.forEach((nodes) =>
+    nodes.sort((a, b) => pull(a) - pull(b)).forEach((node, at) => (node.position = at)),
+  );
   return ranks.filter(Boolean);
 }
 
@@ -134,16 +175,27 @@ function drawArrows({ diagram, svg, nodes }) {
     element.setAttribute("class", style);
     return element;
   };
-  fill(svg, nodes.flatMap((node) => node.arrows.flatMap(({ from, blocks }) => {
-    const [a, b] = [extentOf(from.element), extentOf(node.element)];
-    // It bends only in the gap between two ranks, where it can pass behind nothing.
-    const [out, into] = [extentOf(from.element.parentNode).end, extentOf(node.element.parentNode).start - 7];
-    const tip = node.isVia ? b.end : b.start - 1;
-    const across = b.middle + (blocks && !node.isVia ? Math.sign(a.middle - b.middle || 1) * 16 : 0);
-    const half = (out + into) / 2;
-    const bend = `C${at(half, a.middle)} ${at(half, across)} ${at(into, across)}`;
-    const shaft = path(`M${at(a.end, a.middle)}L${at(out, a.middle)}${bend}L${at(tip, across)}`, blocks ? "blocks dashed" : "");
-    const head = `M${at(tip - 6, across - 5)}L${at(tip, across)}L${at(tip - 6, across + 5)}`;
-    return [shaft, !node.isVia && path(head, blocks ? "blocks" : "")];
-  })));
+  fill(
+    svg,
+    nodes.flatMap((node) =>
+      node.arrows.flatMap(({ from, blocks }) => {
+        const [a, b] = [extentOf(from.element), extentOf(node.element)];
+        // It bends only in the gap between two ranks, where it can pass behind nothing.
+        const [out, into] = [
+          extentOf(from.element.parentNode).end,
+          extentOf(node.element.parentNode).start - 7,
+        ];
+        const tip = node.isVia ? b.end : b.start - 1;
+        const across = b.middle + (blocks && !node.isVia ? Math.sign(a.middle - b.middle || 1) * 16 : 0);
+        const half = (out + into) / 2;
+        const bend = `C${at(half, a.middle)} ${at(half, across)} ${at(into, across)}`;
+        const shaft = path(
+          `M${at(a.end, a.middle)}L${at(out, a.middle)}${bend}L${at(tip, across)}`,
+          blocks ? "blocks dashed" : "",
+        );
+        const head = `M${at(tip - 6, across - 5)}L${at(tip, across)}L${at(tip - 6, across + 5)}`;
+        return [shaft, !node.isVia && path(head, blocks ? "blocks" : "")];
+      }),
+    ),
+  );
 }

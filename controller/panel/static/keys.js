@@ -1,6 +1,10 @@
 // The keys and LEDs. A key's colour is the engine's debounced level; only its travel is the page's own.
 
-const LEVEL_WORDS = new Map([[true, "on"], [false, "off"], [null, "unknown"]]);
+const LEVEL_WORDS = new Map([
+  [true, "on"],
+  [false, "off"],
+  [null, "unknown"],
+]);
 const TAP_SHOWN_NS = 0.15 * SECOND; // a clean press in a timeline has no length
 
 class Keys {
@@ -39,7 +43,9 @@ class Keys {
     this.#send = send;
     this.#letters = new Map(send ? Object.entries(rig.letters) : []);
     this.#tiles = new Map(rig.inputs.map(({ name }) => [name, this.#tile(name, rig.pins?.[name])]));
-    this.#lamps = new Map(rig.leds.map((name) => [name, el("div.led", el("span.lamp"), el("b", label(name)), el("small"))]));
+    this.#lamps = new Map(
+      rig.leds.map((name) => [name, el("div.led", el("span.lamp"), el("b", label(name)), el("small"))]),
+    );
     for (const [name, lamp] of this.#lamps) lamp.dataset.led = name;
     const inputs = [...this.#tiles.values()].map((tile) => el("div.input", tile.key, tile.latch));
     fill(byId("keys"), inputs, [...this.#lamps.values()]);
@@ -49,7 +55,11 @@ class Keys {
   #tile(name, pin) {
     const letter = [...this.#letters].find(([, input]) => input === name)?.[0].toUpperCase();
     const level = el("span");
-    const key = el(this.#send ? "button.key" : "div.key", el("b", label(name)), el("small", letter && el("kbd", letter), level));
+    const key = el(
+      this.#send ? "button.key" : "div.key",
+      el("b", label(name)),
+      el("small", letter && el("kbd", letter), level),
+    );
     const tile = { name, key, level, fingers: new Set() };
     key.dataset.input = name;
     if (pin !== undefined) key.title = `GPIO${pin}`;
@@ -77,7 +87,8 @@ class Keys {
     }
     key.addEventListener("click", (event) => {
       // A screen reader clicks with no pointer and no key.
-      if (event.detail === 0 && !event.pointerType) for (const on of [true, false]) this.#move(tile, "click", on);
+      if (event.detail === 0 && !event.pointerType)
+        for (const on of [true, false]) this.#move(tile, "click", on);
     });
     key.addEventListener("contextmenu", (event) => event.preventDefault()); // a long touch is a hold
     this.#move(tile, null, false);

@@ -54,7 +54,11 @@ const HEARD = {
     if (!link.hello.live) return show(names[0]);
     const list = byId("recordings");
     if (!isOutdated(list, names.join("/"))) return;
-    fill(list, new Option("The live rig", LIVE), names.map((name) => new Option(name, name)));
+    fill(
+      list,
+      new Option("The live rig", LIVE),
+      names.map((name) => new Option(name, name)),
+    );
     list.value = shownName;
   },
 
@@ -126,7 +130,19 @@ function draw(at) {
   }
   const theme = document.documentElement.dataset.theme;
   const span = byId("span").value;
-  if (isOutdated(byId("main"), scene, scene.now, scene.told, live.heardAt * scene.isLive, link.lost, span, theme, innerWidth)) {
+  if (
+    isOutdated(
+      byId("main"),
+      scene,
+      scene.now,
+      scene.told,
+      live.heardAt * scene.isLive,
+      link.lost,
+      span,
+      theme,
+      innerWidth,
+    )
+  ) {
     drawScene(scene, stretchOf(scene, span, (scene.isLive && live.frozen) || scene.now));
   }
 }
@@ -158,7 +174,8 @@ setTheme(prefersDark.matches);
 byId("theme").addEventListener("click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
 byId("freeze").addEventListener("click", () => freeze(live.frozen === null));
 byId("recordings").addEventListener("change", ({ target }) => show(target.value));
-for (const type of ["focus", "pointerenter"]) byId("recordings").addEventListener(type, () => ask({ type: "list" }));
+for (const type of ["focus", "pointerenter"])
+  byId("recordings").addEventListener(type, () => ask({ type: "list" }));
 
 const embedded = JSON.parse(byId("reel").textContent);
 if (embedded) {

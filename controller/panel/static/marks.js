@@ -62,14 +62,23 @@ class Scene {
 
   /** Of several groups, newest first. */
   newest(names, most) {
-    return names.flatMap((name) => this.latest(name, most)).sort((a, b) => b.n - a.n).slice(0, most);
+    return names
+      .flatMap((name) => this.latest(name, most))
+      .sort((a, b) => b.n - a.n)
+      .slice(0, most);
   }
 
   /** A group's marks from a time on, and the one before them. */
   since(name, from) {
     const group = this.#groups.get(name) ?? [];
     const start = leading(group, (mark) => mark.n <= this.told && mark.t_ns < from);
-    return { before: group[start - 1], marks: group.slice(start, leading(group, (mark) => mark.n <= this.told)) };
+    return {
+      before: group[start - 1],
+      marks: group.slice(
+        start,
+        leading(group, (mark) => mark.n <= this.told),
+      ),
+    };
   }
 
   has(name) {
@@ -82,13 +91,21 @@ class Scene {
 }
 
 const HEADINGS = {
-  order: "✓ Order", miss: "✗ Miss", failure: "! Rule failed", notice: "! Notice", loss: "! Loss",
-  print: "Print", log: "Log", send: "Send",
+  order: "✓ Order",
+  miss: "✗ Miss",
+  failure: "! Rule failed",
+  notice: "! Notice",
+  loss: "! Loss",
+  print: "Print",
+  log: "Log",
+  send: "Send",
 };
 
 function wordsOf(mark) {
   if (mark.kind === "loss") return "Edges were lost, so earlier presses no longer count";
   if (!mark.presses) return mark.text;
-  const presses = Object.entries(mark.presses).map(([name, ns]) => `${label(name)} at ${seconds(ns)}`.replaceAll(" ", "\u00a0"));
+  const presses = Object.entries(mark.presses).map(([name, ns]) =>
+    `${label(name)} at ${seconds(ns)}`.replaceAll(" ", "\u00a0"),
+  );
   return presses.join(", ") || `by ${mark.rule}`;
 }

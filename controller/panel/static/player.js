@@ -1,6 +1,13 @@
 // Steps through a reel: what the real engine held after each line, and after each timer.
 
-const PLAYER_KEYS = { Home: "first", ArrowLeft: "back", p: "play", ArrowRight: "forward", n: "result", End: "last" };
+const PLAYER_KEYS = {
+  Home: "first",
+  ArrowLeft: "back",
+  p: "play",
+  ArrowRight: "forward",
+  n: "result",
+  End: "last",
+};
 const END_NS = 9.3e18; // later than any stamp
 
 class Player {
@@ -21,13 +28,16 @@ class Player {
     };
     for (const [id, act] of Object.entries(actions)) this.#on(id, "click", act);
     this.#on("position", "input", ({ target }) => this.#go(Number(target.value)));
-    this.#on("seek", "change", ({ target }) => this.#seek(Math.min(END_NS, Math.max(0, Number(target.value) * SECOND))));
+    this.#on("seek", "change", ({ target }) =>
+      this.#seek(Math.min(END_NS, Math.max(0, Number(target.value) * SECOND))),
+    );
     byId("play").addEventListener("click", () => {
       if (!this.#playing && this.#isAtEnd()) actions.first();
       this.#play(!this.#playing);
     });
     addEventListener("keydown", (event) => {
-      const busy = event.target.closest?.("input, select, .list") || event.ctrlKey || event.metaKey || event.altKey;
+      const busy =
+        event.target.closest?.("input, select, .list") || event.ctrlKey || event.metaKey || event.altKey;
       if (!this.scene || busy || !Object.hasOwn(PLAYER_KEYS, event.key)) return;
       event.preventDefault();
       byId(PLAYER_KEYS[event.key]).click();
@@ -155,7 +165,9 @@ class Player {
 function newsOf(frame, before) {
   const words = [
     ...frame.marks.map(({ kind, name }) => CONTACT_KINDS.includes(kind) && `${label(name)} ${kind}`),
-    ...frame.marks.map(({ kind, name, state }) => (kind === "led" ? `${label(name)} ${state}` : HEADINGS[kind])),
+    ...frame.marks.map(({ kind, name, state }) =>
+      kind === "led" ? `${label(name)} ${state}` : HEADINGS[kind],
+    ),
   ];
   for (const [at, flow] of (frame.state.flows ?? []).entries()) {
     for (const [position, step] of flow.steps.entries()) {

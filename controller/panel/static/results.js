@@ -8,10 +8,16 @@ function showResults(scene, canPress) {
   const verdict = byId("verdict");
   if (isOutdated(verdict, scene, latest, canPress)) {
     verdict.className = `card ${latest?.kind ?? ""}`;
-    const invitation = canPress ? "Press a key, or type its letter. Shift and the letter holds it." : "Each order and each miss will show here, with its reason.";
+    const invitation = canPress
+      ? "Press a key, or type its letter. Shift and the letter holds it."
+      : "Each order and each miss will show here, with its reason.";
     fill(
       verdict,
-      el("p", el("strong", latest ? HEADINGS[latest.kind] : "No result yet"), latest && el("span.quiet", ` at ${whenAndWho(latest)}`)),
+      el(
+        "p",
+        el("strong", latest ? HEADINGS[latest.kind] : "No result yet"),
+        latest && el("span.quiet", ` at ${whenAndWho(latest)}`),
+      ),
       latest ? el("p.reason", wordsOf(latest)) : el("p", invitation),
     );
   }
@@ -38,5 +44,9 @@ function showResults(scene, canPress) {
 }
 
 function showList(list, marks, describe) {
-  fill(list, marks.map((mark) => el(`li.${mark.kind}`, describe(mark))), !marks.length && el("li.quiet", "Nothing yet"));
+  fill(
+    list,
+    marks.map((mark) => el(`li.${mark.kind}`, describe(mark))),
+    !marks.length && el("li.quiet", "Nothing yet"),
+  );
 }

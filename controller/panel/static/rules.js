@@ -1,7 +1,8 @@
 // ON/WHEN/THEN rules as a table, and monitors as contexts, instances and waiting listeners.
 
 const COLUMNS = ["Rule", "ON", "WHEN", "Fired"];
-const explainHint = (scene) => !scene.rig.explain && el("span.quiet", "Start with --explain to see why one did not fire.");
+const explainHint = (scene) =>
+  !scene.rig.explain && el("span.quiet", "Start with --explain to see why one did not fire.");
 
 function showEpl(card, scene) {
   const rules = scene.state.epl;
@@ -20,8 +21,18 @@ function showEpl(card, scene) {
     for (const at of [1, 2, 3]) row.children[at].dataset.heading = COLUMNS[at];
     return row;
   });
-  const head = el("thead", el("tr", COLUMNS.map((text) => el("th", text))));
-  fill(card, el("div.heading", el("h2", "ON/WHEN/THEN rules"), explainHint(scene)), el("table", head, el("tbody", rows)));
+  const head = el(
+    "thead",
+    el(
+      "tr",
+      COLUMNS.map((text) => el("th", text)),
+    ),
+  );
+  fill(
+    card,
+    el("div.heading", el("h2", "ON/WHEN/THEN rules"), explainHint(scene)),
+    el("table", head, el("tbody", rows)),
+  );
 }
 
 function showMonitors(card, scene) {
@@ -35,7 +46,10 @@ function showMonitors(card, scene) {
   fill(
     card,
     el("div.heading", el("h2", "Monitors"), explainHint(scene)),
-    el("div.heading", monitors.map(({ name, instances }) => el("span", el("b", name), `: ${counted(instances, "instance")}`))),
+    el(
+      "div.heading",
+      monitors.map(({ name, instances }) => el("span", el("b", name), `: ${counted(instances, "instance")}`)),
+    ),
     el("div.tiles", contexts.map(contextOf)),
     shown < all && el("p.quiet", `${counted(all - shown, "more instance")} not shown.`),
   );
@@ -43,14 +57,25 @@ function showMonitors(card, scene) {
 
 function contextOf(context) {
   const kind = context.public ? "public context" : "private context";
-  return el("div.context", el("h3", context.name, " ", el("span.quiet", `· ${kind}`)), el("div.tiles", context.instances.map(instanceOf)));
+  return el(
+    "div.context",
+    el("h3", context.name, " ", el("span.quiet", `· ${kind}`)),
+    el("div.tiles", context.instances.map(instanceOf)),
+  );
 }
 
 function instanceOf(instance) {
-  const variables = Object.entries(instance.variables).map(([name, value]) => el("li", el("code", `${name} = ${value}`)));
+  const variables = Object.entries(instance.variables).map(([name, value]) =>
+    el("li", el("code", `${name} = ${value}`)),
+  );
   const listeners = instance.listeners.map(({ waiting, fired }) => {
     const awaited = [...new Set(waiting.map((part) => part.event ?? `a timer at ${seconds(part.due_ns)}`))];
-    return el("li", "Waits for ", el("b", awaited.join(", ") || "nothing"), fired > 0 && el("span.quiet", ` · fired ${times(fired)}`));
+    return el(
+      "li",
+      "Waits for ",
+      el("b", awaited.join(", ") || "nothing"),
+      fired > 0 && el("span.quiet", ` · fired ${times(fired)}`),
+    );
   });
   const queries = (instance.queries ?? []).map(({ text, results }) =>
     el("li", "Query ", el("code", text), el("span.quiet", ` · ${counted(results, "result")}`)),

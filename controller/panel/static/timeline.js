@@ -26,28 +26,64 @@ function drawTimeline(canvas, scene, stretch) {
   const x = (ns) => left + ((ns - stretch.from) / (stretch.to - stretch.from)) * (pen.width - left);
   const floor = pen.height - AXIS_HEIGHT;
   const start = Math.max(stretch.from, scene.extent?.[0] ?? 0);
-  const view = { pen, scene, x, left, from: stretch.from, now: stretch.now, startX: x(start), nowX: x(stretch.now) };
+  const view = {
+    pen,
+    scene,
+    x,
+    left,
+    from: stretch.from,
+    now: stretch.now,
+    startX: x(start),
+    nowX: x(stretch.now),
+  };
 
   let top = 0;
   for (const [number, lane] of lanes.entries()) {
     lane.top = top;
     top += lane.height;
     if (number % 2 === 0) pen.box(0, lane.top, pen.width, top, "well");
-    const names = left > 5 ? lane.notes ?? [] : [];
-    pen.text(lane.name, 0.3, lane.top + lane.height / 2, "ink", { bold: true, room: left - (names.length ? 3.6 : 0.5) });
-    for (const [note, at] of names) pen.text(note, left - 0.3, lane.top + at, "quiet", { size: 0.72, align: "right" });
+    const names = left > 5 ? (lane.notes ?? []) : [];
+    pen.text(lane.name, 0.3, lane.top + lane.height / 2, "ink", {
+      bold: true,
+      room: left - (names.length ? 3.6 : 0.5),
+    });
+    for (const [note, at] of names)
+      pen.text(note, left - 0.3, lane.top + at, "quiet", { size: 0.72, align: "right" });
   }
   pen.clipped(left, pen.width, () => {
     for (const { ns, text } of ticks(stretch, pen.width - left)) {
-      pen.line([[x(ns), 0], [x(ns), floor]], "line", 0.05);
+      pen.line(
+        [
+          [x(ns), 0],
+          [x(ns), floor],
+        ],
+        "line",
+        0.05,
+      );
       const half = pen.measure(text) / 2;
-      if (x(ns) - half > left && x(ns) + half < pen.width) pen.text(text, x(ns), floor + 0.75, "quiet", { align: "center" });
+      if (x(ns) - half > left && x(ns) + half < pen.width)
+        pen.text(text, x(ns), floor + 0.75, "quiet", { align: "center" });
     }
     for (const loss of scene.since("loss", stretch.from).marks) {
-      pen.line([[x(loss.t_ns), 0], [x(loss.t_ns), floor]], "fault", 0.12, [0.3, 0.2]);
+      pen.line(
+        [
+          [x(loss.t_ns), 0],
+          [x(loss.t_ns), floor],
+        ],
+        "fault",
+        0.12,
+        [0.3, 0.2],
+      );
       pen.text("edges lost", x(loss.t_ns) + 0.2, 1.85, "fault");
     }
-    pen.line([[view.nowX, 0], [view.nowX, floor]], "ink", 0.08);
+    pen.line(
+      [
+        [view.nowX, 0],
+        [view.nowX, floor],
+      ],
+      "ink",
+      0.08,
+    );
     for (const lane of lanes) lane.draw(view, lane.top, lane.top + lane.height);
   });
 }
@@ -70,31 +106,50 @@ function lanesOf(scene) {
   );
   return [
     ...shownInputs(scene).map(({ name }) => ({
-      name: label(name), height: 2.5, notes: [["contact", 0.7], ["press", 1.85]],
+      name: label(name),
+      height: 2.5,
+      notes: [
+        ["contact", 0.7],
+        ["press", 1.85],
+      ],
       draw: (view, top) => drawInput(view, name, top),
     })),
     ...windows
-      .filter(({ step, group }) => step.window_ns && (scene.has(group) || step.from.some((name) => scene.isInput(name))))
+      .filter(
+        ({ step, group }) =>
+          step.window_ns && (scene.has(group) || step.from.some((name) => scene.isInput(name))),
+      )
       .map(({ step, group }) => ({
-        name: step.name, height: 2, notes: [["window", 1]],
+        name: step.name,
+        height: 2,
+        notes: [["window", 1]],
         draw: (view, top, bottom) => drawWindow(view, group, step.window_ns, top + 0.15, bottom - 0.15),
       })),
     ...scene.sources.map((name) => ({ name, height: 1.3, draw: (...where) => drawEvents(name, ...where) })),
-    ...scene.rig.leds.map((name) => ({ name: label(name), height: 1.3, draw: (...where) => drawLed(name, ...where) })),
+    ...scene.rig.leds.map((name) => ({
+      name: label(name),
+      height: 1.3,
+      draw: (...where) => drawLed(name, ...where),
+    })),
     { name: "Results", height: RESULT_ROWS * RESULT_ROW + 0.3, draw: drawResults },
   ];
 }
 
 /** A replay that has no key in it leaves their lanes out. */
 const shownInputs = (scene) =>
-  scene.isLive || scene.rig.inputs.some(({ name }) => scene.has(`edge ${name}`) || scene.has(`contact ${name}`))
+  scene.isLive ||
+  scene.rig.inputs.some(({ name }) => scene.has(`edge ${name}`) || scene.has(`contact ${name}`))
     ? scene.rig.inputs
     : [];
 
 function drawInput({ pen, scene, x, from, now, startX, nowX }, name, top) {
   const raw = scene.since(`edge ${name}`, from);
   const edges = raw.marks.filter((edge) => edge.t_ns <= now);
-  pen.line(signal(raw.before ? raw.before.on : false, edges, x, startX, nowX, top + 0.3, top + 1.2), "ink", 0.08);
+  pen.line(
+    signal(raw.before ? raw.before.on : false, edges, x, startX, nowX, top + 0.3, top + 1.2),
+    "ink",
+    0.08,
+  );
   // Edges that fall on the same few pixels are counted, since they cannot be seen.
   for (let first = 0, next = 1, free = -Infinity; first < edges.length; first = next++) {
     while (next < edges.length && x(edges[next].t_ns) - x(edges[next - 1].t_ns) < 0.12) next++;
@@ -102,7 +157,11 @@ function drawInput({ pen, scene, x, from, now, startX, nowX }, name, top) {
     const [begin, end] = [x(edges[first].t_ns), x(edges[next - 1].t_ns)];
     pen.box(begin - 0.08, top + 0.2, end + 0.08, top + 1.3, "miss");
     if (edges[next - 1].on && begin > free) {
-      pen.text(`×${next - first}`, begin - 0.2, top + 0.68, "miss", { size: 0.75, bold: true, align: "right" });
+      pen.text(`×${next - first}`, begin - 0.2, top + 0.68, "miss", {
+        size: 0.75,
+        bold: true,
+        align: "right",
+      });
       free = end + 1.6;
     }
   }
@@ -119,7 +178,15 @@ function drawInput({ pen, scene, x, from, now, startX, nowX }, name, top) {
       const stillHeld = !next && (scene.state.levels[name] || scene.now > now);
       const end = next && next.kind !== "press" ? x(next.t_ns) : stillHeld ? nowX : here;
       pen.box(here, y - 0.2, end, y + 0.2, "press");
-      pen.shape([[here - 0.36, y], [here, y - 0.42], [here + 0.36, y], [here, y + 0.42]], "press");
+      pen.shape(
+        [
+          [here - 0.36, y],
+          [here, y - 0.42],
+          [here + 0.36, y],
+          [here, y + 0.42],
+        ],
+        "press",
+      );
     } else if (mark.kind !== "release") {
       const isCrowded = decided[at + 1] && x(decided[at + 1].t_ns) - here < 4;
       pen.text(isCrowded ? "✗" : `✗ ${mark.kind}`, here - 0.25, y, "miss", { size: 0.75, bold: true });
@@ -138,7 +205,8 @@ function drawWindow({ pen, scene, x, from, now }, group, length, top, bottom) {
     const drained = [[x(entered), bottom], level(entered), level(end), [x(end), bottom]];
     pen.shape(drained, "window", 0.3);
     pen.line(drained, "window", 0.09);
-    if (left === null && end < entered + length) pen.line([level(end), level(entered + length)], "window", 0.08, [0.25, 0.2]);
+    if (left === null && end < entered + length)
+      pen.line([level(end), level(entered + length)], "window", 0.08, [0.25, 0.2]);
   }
 }
 
