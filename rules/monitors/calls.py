@@ -148,6 +148,11 @@ def _method(scope: "ActionScope", node: Call, target: Typed, name: str) -> Typed
     if name == "toString":
         _arguments(scope, node, ())
         return Typed(scope.compiler.text(target), STRING)
+    if name == "clone" and isinstance(target.type, StreamType):
+        from keyrig.rules.monitors.queries.compiler import cloned
+
+        _arguments(scope, node, ())
+        return cloned(scope, target)
     methods = methods_of(LISTENER if isinstance(target.type, StreamType) else target.type)
     if name in methods:
         return _built_in(scope, node, methods[name], target)

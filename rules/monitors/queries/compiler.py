@@ -38,6 +38,11 @@ def check_stream(scope: ActionScope, node: q.AllEvents | q.Query) -> Typed:
     return Typed(starting(scope, start.events, template, values, own), StreamType(event))
 
 
+def cloned(scope: ActionScope, stream: Typed) -> Typed:
+    """A stream of the same items, which can be quit by itself."""
+    return Typed(starting(scope, start.clone, stream.code), stream.type)
+
+
 def source(scope: ActionScope, node: Node) -> tuple[ast.expr, Type]:
     """The code of a stream, and the type of its items."""
     if isinstance(node, Call) and isinstance(event := scope.type_named(node.callee), EventType):

@@ -1,7 +1,7 @@
 """A checked query: what is fixed when it is compiled, and what is worked out each time that it starts."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -49,6 +49,9 @@ class Functions(Struct, frozen=True):
     keys: tuple[Function, ...] = ()  # of an equi-join, each of its own item
 
 
-def hashable(key: Iterable[Any]) -> tuple[Any, ...]:
+def hashable(key: Sequence[Any]) -> tuple[Any, ...]:
     """To the core all NaNs are one key, but to Python only if they are one object."""
-    return tuple([part if part == part else math.nan for part in key])
+    for part in key:
+        if part != part:
+            return tuple(each if each == each else math.nan for each in key)
+    return tuple(key)

@@ -141,9 +141,9 @@ class Rows(Node):
                 side.entrance.wake()
 
     def close(self) -> None:
-        while self._sides:
-            if entrance := self._sides.pop().entrance:
-                entrance.close()
+        for side in self._sides:
+            if side.entrance:
+                side.entrance.close()
         if self._groups:
             self._totals.close()
 

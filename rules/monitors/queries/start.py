@@ -71,7 +71,7 @@ class Listener(Node):
     def run(self) -> bool:
         items = self._inlet.take()
         for item in [items] if self._takes_lots else items:
-            if self.active:
+            if self._keeper.active:
                 self._action(item)
         return False
 
@@ -165,6 +165,12 @@ def query(
         node = Selection(sources[0], functions)
     node.place = query.place
     return node
+
+
+@_starting
+def clone(network: Network, stream: Handle) -> Node | None:
+    sources = _live([stream])
+    return Selection(sources[0], Functions(select=lambda item: item)) if sources else None
 
 
 @_starting

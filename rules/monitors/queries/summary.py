@@ -30,9 +30,11 @@ class Groups:
             self.changed[hashable(key)] = key
 
     def results(self) -> list[Any]:
-        changed, self.changed = self.changed, {}
-        results = [self._result(shown, self._window.read(key)) for key, shown in changed.items()]
-        return [result for result in results if result is not None]
+        changed, self.changed, results = self.changed, {}, []
+        for key, shown in changed.items():
+            if (result := self._result(shown, self._window.read(key))) is not None:
+                results.append(result)
+        return results
 
 
 class Summary(Node):
