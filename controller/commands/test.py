@@ -1,5 +1,7 @@
 """`keyrig test`: runs scenario files against rules in virtual time, for one author or a whole class."""
 
+import io
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import suppress
 from pathlib import Path
@@ -43,6 +45,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as replay writes, whatever the locale
     if arguments.junit:
         _check_report_path(arguments.junit)
     cases = collect(arguments.paths, arguments.each, arguments.config)

@@ -49,7 +49,7 @@ def read_file(path: Path) -> ScenarioFile:
             scenario.events.append((number, line))
             continue
         text = _without_cell_marks(line)
-        if not text or text.startswith("#"):
+        if not text or text.startswith(("#", "sep=")):
             continue
         match = _KEYWORD.match(text)
         assert match

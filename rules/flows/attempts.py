@@ -3,6 +3,7 @@
 A miss is told only when its presses can no longer be part of a firing, so it comes a little later.
 """
 
+from collections.abc import Iterable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -50,14 +51,22 @@ class Attempts:
         if self._timer:
             self._timer.quit()
 
+    def fired(self) -> None:
+        if self._step.consume:
+            used = [press for press in self._presses if not press.expired and not press.blocked]
+            self._excuse(used, f"used up by '{self._step.name}'")
+        self.forget()
+
     def stopped(self, how: str) -> None:
         presses = [press for press in self._presses if not press.expired]
         if self._open and presses:
             self._reason = f"{were(press.event for press in presses)} {how}", None
+        self._excuse(presses, how)
         self._close()
 
     def blocked(self, store: Store, event: EventType, cause: str) -> None:
-        self._add(Press(store, event, self._core.now_ns, blocked=True))
+        self._add(kept_out := Press(store, event, self._core.now_ns, blocked=True))
+        self._excuse([kept_out], f"stopped by {cause}")
         events = [press.event for press in self._presses if press.blocked]
         verb = "pressed" if all(event.is_input for event in events) else "seen"
         self._conclude(f"{were(events)} {verb} during {cause}")
@@ -139,9 +148,17 @@ class Attempts:
         if self._open and self._reason is None:
             when = seconds(self._core.now_ns)
             self._reason = f"Edges were lost at {when} s, so the presses before that no longer count", None
+        self._excuse(self._live, "forgotten when edges were lost")
         self._close()
         self._ever_pressed.clear()
         self._found_on = "already on when it was read after a loss"
+
+    def _excuse(self, presses: Iterable[Press], how: str) -> None:
+        """An attempt that follows closely must not be told that these were never pressed."""
+        for press in presses:
+            verb = "was pressed" if press.event.is_input else "came"
+            text = f"{verb} at {seconds(press.stamp_ns)} s, but that was {how}"
+            self._excuses[press.event] = press.stamp_ns, text
 
     def _no_press(self, words: str, fields: list[Any]) -> None:
         now_ns = self._core.now_ns

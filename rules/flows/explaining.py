@@ -117,7 +117,7 @@ class Explainer:
             self._entered[step] = False
         for other, attempts in self._attempts.items():
             if other is step:
-                attempts.forget()
+                attempts.fired()
             elif step.consume and set(step.evidence) & set(other.evidence):
                 attempts.stopped(f"used up by '{step.name}'")
 

@@ -170,7 +170,7 @@ def test_rules_and_config_are_found_from_the_scenarios_folder(keyrig_test):
         "\ufeff" + f"{SET}expect order at 0.9\n".replace("\n", "\r\n"),
         f"{SET}expect order at 0.9".replace("\n", "\r"),
         f"  Scenario: one\n\n{SET.upper()}\tEXPECT  Order  AT 0.9 s  ",
-        'time;name;\n0,1;key_a;\n0,5;key_b;\n;;\n0,9;fire;\nexpect order;;\n"expect no print ""a;b""";;',
+        'sep=;\ntime;name;\n0,1;key_a;\n0,5;key_b;\n;;\n0,9;fire;\nexpect order;;\n"expect no print ""a;b""";;',
     ],
 )
 def test_files_as_people_save_them(keyrig_test, text):
@@ -315,6 +315,12 @@ def test_the_limits_of_output(keyrig_test, monkeypatch, limit, prints, status):
     monkeypatch.setattr(playing, limit, 50)
     files = {"r.epl": "ON EVERY 1s THEN PRINT(1)"}
     assert keyrig_test(f"until {prints}\nexpect no order", "r.epl", files=files)[0] == status
+
+
+def test_names_are_written_whatever_the_locale(start_keyrig, tmp_path):
+    (tmp_path / "t.scenario").write_bytes("scenario caf\xe9\nexpect no order".encode())
+    process = start_keyrig("test", env={"PYTHONIOENCODING": "ascii"}, encoding="utf-8")
+    assert "ok     caf\xe9" in process.communicate(timeout=60)[0]
 
 
 def test_a_long_failure_is_cut_short_and_counted(keyrig_test):

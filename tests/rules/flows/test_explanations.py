@@ -7,6 +7,7 @@ from keyrig.rules.runner import Runner
 from tests.rules.flows.scripts import OVEN, TWO_KEY, full_set, misses, replay
 
 LATE = "Fire came 0.200 s too late: Key A expired at 2.000 s"
+USED = "but that was used up by 'authorised'"
 NO_PRESS = "which is not a press"
 HOT = f"""{OVEN}
 [recent]
@@ -38,7 +39,11 @@ then = "print"
             ["Key A was pressed twice, which counts once; Key B was never pressed"],
         ),
         ("1,key_a 1.1,key_a 1.2,fire 1.3,key_b", []),
-        (full_set(1) + "1.3,fire", ["Key A and Key B were never pressed"]),
+        (
+            full_set(1) + "1.3,fire",
+            [f"Key A was pressed at 1.000 s, {USED}; Key B was pressed at 1.100 s, {USED}"],
+        ),
+        (full_set(1) + " 9,fire", ["Key A and Key B were never pressed"]),
         (
             "0,key_a,is_on 1,key_b 1.1,fire",
             [f"Key A was already on at the start, {NO_PRESS}: release it and press it again"],
@@ -130,3 +135,18 @@ def test_near_misses_leave_out_readings_and_other_languages():
         )
         runner.finish()
     assert [record.text for record in records] == ["Key B was never pressed"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "events", "how"),
+    [
+        ("", "1,key_a 1.1,Loss,2 1.2,key_b 1.3,fire", "forgotten when edges were lost"),
+        (
+            '[clash]\nconflict = ["key_a", "key_b"]\nwithin = "50ms"\nveto = true',
+            "1,key_a 1.02,key_b 1.2,key_b 1.3,fire",
+            "stopped by the conflict 'clash'",
+        ),
+    ],
+)
+def test_a_press_that_was_just_voided_is_not_said_never_to_have_come(steps, events, how):
+    assert misses(f"{TWO_KEY}\n{steps}", events)[-1] == f"Key A was pressed at 1.000 s, but that was {how}"
