@@ -26,7 +26,7 @@ fields = { id = "string" }
 from = "fire"
 then = ['print say "hi" to x', "warn careful", "send Alert('S1') to alerts"]
 """
-BUSY = "ON EVERY 1ms WHEN 1 = 2 THEN ORDER"
+ENDLESS = "monitor M { action onload() { on fire() { while true { } } } }"
 
 
 @pytest.fixture
@@ -235,7 +235,7 @@ def test_no_hand_in_stops_the_rest_or_passes_on_the_shipped_rule(keyrig_test):
     good = SHIPPED_RULE.read_text()
     files = {
         "class/1-broken.toml": "[keys",
-        "class/2-endless.epl": BUSY,
+        "class/2-endless.mon": ENDLESS,
         "class/3-floods.epl": "ON EVERY 1ms THEN PRINT('" + "x" * 100_000 + "')",
         "class/4-misnamed.toml.txt": good,
         "class/5-empty/notes.txt": "",
@@ -245,14 +245,14 @@ def test_no_hand_in_stops_the_rest_or_passes_on_the_shipped_rule(keyrig_test):
         "class/10-good.toml": good,
         "class/.DS_Store": "",
     }
-    scenario = f"scenario long\nuntil 9000000\nexpect no order\nscenario set\n{SET}expect order"
-    status, said = keyrig_test(scenario, "--each", "class", "--time-limit", "0.5", files=files)
+    scenario = f"scenario idle\nuntil 60\nexpect no order\nscenario set\n{SET}expect order"
+    status, said = keyrig_test(scenario, "--each", "class", "--time-limit", "600", files=files)
     assert status == 1
     assert [line.split() for line in said.splitlines()[-8:-1]] == [
         [verdict, passed, "of", "2", f"class/{name}"]
         for verdict, passed, name in [
             ("ERROR", "0", "1-broken.toml"),
-            ("FAIL", "0", "2-endless.epl"),
+            ("FAIL", "1", "2-endless.mon"),
             ("FAIL", "0", "3-floods.epl"),
             ("ERROR", "0", "4-misnamed.toml.txt"),
             ("ERROR", "0", "5-empty"),
@@ -264,12 +264,12 @@ def test_no_hand_in_stops_the_rest_or_passes_on_the_shipped_rule(keyrig_test):
 
 
 def test_a_rule_that_will_not_end_is_stopped(keyrig_test, monkeypatch):
-    def play(scenario, program):
-        while scenario.name == "endless":
+    def run_case(case):
+        while case.scenario.name == "endless":
             pass
-        return []
+        return cases.Outcome("ok")
 
-    monkeypatch.setattr(cases, "play", play)
+    monkeypatch.setattr(apart, "run_case", run_case)
     scenario = "scenario endless\nexpect no order\nscenario next\nexpect no order"
     status, said = keyrig_test(scenario, "--time-limit", "0.5")
     assert status == 1 and "stopped after 0.5 s" in said and "ok     next" in said
