@@ -1,13 +1,16 @@
 """Mock pins, and a finger to work them with."""
 
 import time
+from collections.abc import Callable
 
 from keyrig.config import Config
 from keyrig.hw.mock import mock_factory
 from keyrig.rules.durations import SECOND_NS
 
 _BEYOND_DEBOUNCE_S = 0.02
-_BOUNCE_GAPS_S = (0.0004, 0.0007, 0.0009, 0.0005, 0.0013, 0.0003)  # a cheap switch: 4 ms in all
+# A cheap switch, 4 ms in all: how long it rests, and how long it then springs back.
+_BOUNCES_S = ((0.0005, 0.0005), (0.0009, 0.0004), (0.0013, 0.0003))
+_LONGEST_REST_S = 0.005
 
 
 class MockKeys:
@@ -37,8 +40,21 @@ class MockKeys:
             (pin.drive_low, pin.drive_high) if on == spec.active_low else (pin.drive_high, pin.drive_low)
         )
         there()
-        for number, gap_s in enumerate(_BOUNCE_GAPS_S if bounce else ()):
-            time.sleep(gap_s)
-            (there if number % 2 else back)()
+        if bounce:
+            _bounce(there, back, max(_LONGEST_REST_S, spec.debounce_ns / SECOND_NS / 2))
         (self._held.add if on else self._held.discard)(name)
         self._steady_at[name] = time.monotonic() + spec.debounce_ns / SECOND_NS + _BEYOND_DEBOUNCE_S
+
+
+def _bounce(there: Callable[[], object], back: Callable[[], object], longest_rest_s: float) -> None:
+    """A busy machine oversleeps, and a bounce stretched past the debounce time would be a second press."""
+    for rest_s, away_s in _BOUNCES_S:
+        rested_from = time.monotonic()
+        time.sleep(rest_s)
+        if time.monotonic() - rested_from > longest_rest_s:
+            return
+        back()
+        until = time.monotonic() + away_s
+        while time.monotonic() < until:
+            pass
+        there()

@@ -152,7 +152,7 @@ def test_a_near_miss_is_explained(visit, start_panel, tmp_path):
 
 def test_bounce_is_shown_and_counts_as_one_press(visit, start_panel, tmp_path):
     inputs = "".join(
-        f'[inputs.{name}]\npin = {pin}\ndebounce = "300ms"\n'
+        f'[inputs.{name}]\npin = {pin}\ndebounce = "1s"\n'
         for name, pin in (("key_a", 17), ("key_b", 27), ("fire", 22))
     )
     (tmp_path / "keyrig.toml").write_text(inputs)

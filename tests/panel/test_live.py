@@ -4,13 +4,16 @@ import os
 import signal
 import socket
 import sys
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import aiohttp
 import pytest
 
+from keyrig import config
 from keyrig.cli import main
+from keyrig.mock_keys import MockKeys
 from keyrig.panel.server import MAX_BROWSERS, MAX_REQUEST_BYTES
 from tests.controller.waiting import PATIENCE_S, eventually
 from tests.panel.support import PATIENT_RULE, client_of
@@ -73,8 +76,7 @@ def test_presses_give_an_order_that_a_later_page_sees_and_can_replay(rig, tmp_pa
         late.until(lambda _: len(late.rigs) == 2)
         assert [step["name"] for step in late.state["flows"][0]["steps"]] == ["other"]
         assert [mark["file"] for mark in late.seen("written")] == [written["file"]]
-        late.move("fire", True, bounce=True)
-        assert [edge["on"] for edge in late.seen("edge", 7)] == [True, False] * 3 + [True]
+        late.move("fire", True)
         assert late.seen("print")[0]["text"] == "again"
         assert late.seen("press")[0]["name"] == "fire"
 
@@ -83,6 +85,27 @@ def test_presses_give_an_order_that_a_later_page_sees_and_can_replay(rig, tmp_pa
     assert rig.wait(PATIENCE_S) == 0
     assert has_ended(panel)
     assert "panel" not in rig.stderr.read()
+
+
+def test_bounce_reaches_the_engine_as_edges_and_is_one_press(start_panel, tmp_path):
+    (tmp_path / "keyrig.toml").write_text('[inputs.fire]\npin = 22\ndebounce = "1s"\n')
+    (tmp_path / "rule.toml").write_text('[said]\nfrom = "fire"\nthen = "order"')
+    with client_of(start_panel("run", "rule.toml", "--mock").url) as client:
+        browser = client.browser()
+        browser.move("fire", True, bounce=True)
+        [press] = browser.seen("press")
+        edges = browser.seen("edge")
+        assert [edge["on"] for edge in edges] == [True, False] * 3 + [True]
+        assert press["t_ns"] == edges[0]["t_ns"]
+
+
+def test_a_bounce_that_oversleeps_ends_there(monkeypatch):
+    keys, sleep = MockKeys(config.load(None)), time.sleep
+    pin = keys.factory.pin(22)
+    pin.clear_states()
+    monkeypatch.setattr(time, "sleep", lambda _: sleep(0.011))
+    keys.set("fire", True, bounce=True)
+    assert [change.state for change in pin.states] == [True, False]
 
 
 def test_a_key_is_let_go_with_the_last_page_that_holds_it_or_with_the_panel(rig):
