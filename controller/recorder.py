@@ -4,6 +4,7 @@ Lines go to the kernel at once, so a killed rig loses none. They are synced only
 and at the end of a file, which leaves the kernel to gather writes and spares an SD card.
 """
 
+import errno
 import os
 import time
 from collections import deque
@@ -21,23 +22,28 @@ MAX_BACKLOG_BYTES = 4 << 20
 PARTS_IN_LIMIT = 8
 
 _BATCHES_AT_ONCE = 512  # within the kernel's limit for one writev
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class _Run(Struct):
     program: Program
     started: str
     stem: str | None = None
+    files: int = 0
 
 
 class _Part(Struct):
     run: _Run
-    number: int
     start_ns: int
     size: int = 0
     waiting: deque[bytes] = field(default_factory=deque)  # the loop appends, and the background takes
     descriptor: int | None = None
+    path: Path | None = None
+    has_lines: bool = False
+    torn: bytes = b""  # as much of a line as has been written
     ended: bool = False
     deleted: bool = False
+    wants_cut: bool = False
 
 
 class Recorder:
@@ -58,16 +64,18 @@ class Recorder:
         """End the recording, if there is one, and start another."""
         started = time.strftime("%Y%m%d-%H%M%S", time.gmtime(local_time_s))
         self._has_gap = False
-        self._start(_Part(_Run(program, started), 1, start_ns))
+        self._start(_Part(_Run(program, started), start_ns))
 
     def cut(self, start_ns: int) -> None:
         """Go on in the next part of the same recording."""
-        self._start(_Part(self._parts[-1].run, self._parts[-1].number + 1, start_ns))
+        self._start(_Part(self._parts[-1].run, start_ns))
 
     def wants_cut(self, quiet: bool) -> bool:
         """A part that starts at a quiet moment can be replayed alone, so wait a little for one."""
         full = self._limit_bytes // PARTS_IN_LIMIT
-        return not self._has_gap and self._parts[-1].size >= (full * 3 // 4 if quiet else full)
+        part = self._parts[-1]
+        mended = part.wants_cut and part.has_lines
+        return not self._has_gap and (mended or part.size >= (full * 3 // 4 if quiet else full))
 
     def reason_to_begin_again(self) -> str | None:
         """What follows a gap must not pass for the same recording."""
@@ -127,6 +135,8 @@ class Recorder:
                 self._parts.popleft()
         except OSError as error:
             self.trouble = f"the run cannot be recorded in {self.folder}: {disk.cause(error)}"
+            if error.errno not in _NO_ROOM:
+                self._give_up_file(self._parts[0])
         else:
             self.trouble = None
 
@@ -145,6 +155,8 @@ class Recorder:
                 first = part.waiting.popleft()
                 if count < len(first):
                     part.waiting.appendleft(first[count:])
+                _, newline, part.torn = (part.torn + first[:count]).rpartition(b"\n")
+                part.has_lines |= bool(newline)
                 count = max(0, count - len(first))
         if syncing and not ended:
             self._sync_wanted = False
@@ -155,23 +167,41 @@ class Recorder:
                 os.close(part.descriptor)
         return ended
 
+    def _give_up_file(self, part: _Part) -> None:
+        """An open file can stay broken, as on a stick that was pulled. What waits goes into the next one."""
+        if part.descriptor is None:
+            return
+        with suppress(OSError):
+            os.close(part.descriptor)
+        if part.path and not part.has_lines:  # or a bad disk would fill with headers
+            with suppress(OSError):
+                os.unlink(part.path)
+                part.run.files -= 1
+        if part.torn:  # a replay leaves it out of the old file
+            part.waiting.appendleft(part.torn)
+            self._written_bytes -= len(part.torn)
+        part.descriptor, part.has_lines, part.torn = None, False, b""
+        if part.ended and not part.waiting:
+            self._parts.popleft()
+        else:
+            part.wants_cut = True  # so that the clock and the levels are said again
+
     def _create(self, part: _Part) -> int:
-        run = part.run
+        run, number = part.run, part.run.files + 1
         disk.make_folder(self.folder)
         # A part may overshoot by its header and its last batch, so there is room for two.
         recording_files.prune(self.folder, self._limit_bytes - 2 * (self._limit_bytes // PARTS_IN_LIMIT))
         stem = run.stem or recording_files.new_stem(self.folder, run.started)
-        path = self.folder / recording_files.part_name(stem, part.number)
-        descriptor = recording_files.create(path)
-        if run.stem is None:
-            run.stem, self.path = stem, path
         header = Header(
             run.program.catalog.setup,
             start_ns=part.start_ns,
             rules=run.program.sources,
-            part=part.number,
-            next=recording_files.part_name(stem, part.number + 1),
+            part=number,
+            next=recording_files.part_name(stem, number + 1),
         )
-        part.waiting.appendleft(header_line(header))
-        self._written_bytes -= len(part.waiting[0])
+        part.path = self.folder / recording_files.part_name(stem, number)
+        descriptor = recording_files.create(part.path, header_line(header))
+        if run.stem is None:
+            self.path = part.path
+        run.stem, run.files = stem, number
         return descriptor

@@ -23,13 +23,16 @@ def new_stem(folder: Path, started: str) -> str:
     return f"{last + 1:05d}-{started}"
 
 
-def create(path: Path) -> int:
+def create(path: Path, header: bytes) -> int:
+    """The file has the whole header, or is not there."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_SH)  # tells another rig in this folder that the file is in use
         disk.let_all_read(descriptor)
+        disk.write_all(descriptor, header)
     except OSError:
         os.close(descriptor)
+        os.unlink(path)
         raise
     return descriptor
 

@@ -192,6 +192,44 @@ def test_a_disk_that_was_full_for_a_while_leaves_the_recording_whole(virtual_rig
     ]
 
 
+@pytest.mark.parametrize("room", [0, 10, 21, 30])
+@pytest.mark.parametrize("bad_s", [0, 30])
+def test_a_file_that_stays_broken_is_left_for_the_next_part(virtual_rig, mocker, room, bad_s):
+    rig = virtual_rig()
+    broken, mended_ns = os.stat(rig.recorder.path), bad_s * 10**9
+
+    def failing(descriptor, batches):
+        nonlocal room
+        if not os.path.samestat(os.fstat(descriptor), broken) and rig.now_ns >= mended_ns:
+            return os.write(descriptor, b"".join(batches))
+        if not room:
+            raise OSError(errno.EIO, "Input/output error")
+        count = os.write(descriptor, b"".join(batches)[:room])
+        room -= count
+        return count
+
+    mocker.patch("os.writev", failing)
+    rig.press(*INPUTS)
+    rig.advance(bad_s + 2)
+    rig.press(*INPUTS)
+    rig.stop()
+    assert rig.notices[-1] == "the run is being recorded again"
+    assert replayed(rig.recorder.path) == rig.records
+    assert (len(rig.orders), len(files(rig))) == (2, 3)
+
+
+def test_a_header_that_cannot_be_written_leaves_no_file(virtual_rig, mocker):
+    full = mocker.patch("keyrig.disk.write_all", side_effect=OSError(errno.ENOSPC, "No space left on device"))
+    rig = virtual_rig()
+    rig.advance(5)
+    assert files(rig) == []
+    mocker.stop(full)
+    rig.press(*INPUTS)
+    rig.advance(2)
+    rig.stop()
+    assert replayed(rig.recorder.path) == rig.records != []
+
+
 @pytest.mark.parametrize(("taps", "recordings"), [(10, 1), (40, 2)])
 def test_a_stuck_disk_loses_nothing_below_the_limit_and_starts_afresh_above(
     virtual_rig, monkeypatch, taps, recordings
@@ -221,7 +259,7 @@ def test_a_recording_deleted_under_a_running_rig_is_begun_again(virtual_rig):
 
 def test_pruning_takes_the_oldest_and_spares_other_files_and_those_in_use(tmp_path):
     names = [f"0000{run}-2027010{9 - run}-120000.csv" for run in range(1, 5)]
-    in_use = recording_files.create(tmp_path / names[0])
+    in_use = recording_files.create(tmp_path / names[0], b"")
     for name in [*names, "lesson.csv"]:
         (tmp_path / name).write_bytes(b"x" * 10)
     recording_files.prune(tmp_path, 20)
