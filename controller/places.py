@@ -30,6 +30,10 @@ def recordings(config: Path | None) -> Path:
     return state_folder(config) / "recordings"
 
 
+def spare_counters(config: Path | None) -> Path:
+    return state_folder(config) / "order-numbers"
+
+
 def status_socket(config: Path | None) -> Path:
     if is_service(config):
         return SERVICE_SOCKET

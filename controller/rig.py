@@ -14,6 +14,7 @@ from typing import Any, Self, TypeVar
 
 from msgspec.structs import replace
 
+from keyrig import places
 from keyrig.config import load as load_config
 from keyrig.console import Diagnostics
 from keyrig.errors import RigError
@@ -104,6 +105,8 @@ class Rig:
     def __enter__(self) -> Self:
         if self._live is not None:
             raise RigError("a Rig runs once: make a new one")
+        # A test suite makes a new temporary folder for each rig, and each would leave a spare behind.
+        lasting = not self._settings.orders.resolve().is_relative_to(Path(tempfile.gettempdir()).resolve())
         with ExitStack() as held:
             live = Live(
                 self._settings,
@@ -114,6 +117,7 @@ class Rig:
                 status_socket=self._settings.status_socket
                 if "status_socket" in self._settings.stated
                 else None,
+                spare_counters=places.spare_counters(self._settings.path) if lasting else None,
             )
             self._live = held.enter_context(live)
             self._thread = threading.Thread(

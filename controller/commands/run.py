@@ -58,7 +58,7 @@ def run(arguments: Namespace) -> int:
             explain=arguments.explain,
             notifier=Notifier(os.environ),
             status_socket=settings.status_socket,
-            spare_counters=places.state_folder(settings.path) / "order-numbers",
+            spare_counters=places.spare_counters(settings.path),
         )
         load_again = partial(_load_again, arguments.rules, settings, console.notice)
         held.enter_context(_signals(live.stop, partial(live.reload, load_again)))

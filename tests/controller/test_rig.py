@@ -80,6 +80,19 @@ def test_a_rig_leaves_nothing_behind_but_its_orders(pins, tmp_path, monkeypatch)
     assert len(os.listdir("/proc/self/fd")) <= len(descriptors)
 
 
+def test_numbers_go_on_after_a_lasting_folder_is_moved_away(pins, tmp_path, monkeypatch):
+    (tmp_path / "temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "temporary"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    for number in (1, 2):
+        with Rig(pin_factory=pins, orders_dir=tmp_path / "orders") as rig:
+            rig.send("key_a")
+            rig.send("key_b")
+            rig.send("fire")
+        assert [written.number for written in rig.orders] == [number]
+        (tmp_path / "orders").rename(tmp_path / f"handed-in-{number}")
+
+
 def test_the_config_gives_wiring_rules_and_folders(pins, tmp_path):
     (tmp_path / "go.toml").write_text(FIRE_ALONE)
     (tmp_path / "rig.toml").write_text('rules = ["go.toml"]\nrecordings = "runs"\ninputs.fire.pin = 5')
