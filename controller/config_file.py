@@ -56,6 +56,7 @@ class _Feed(Table, frozen=True):
     constants: dict[str, bool | int | float | str] | None = None
     labels: dict[str, str] | None = None
     hex: tuple[str, ...] | None = None
+    keep: tuple[str, ...] | None = None
     pattern: str | None = None
     silent_after: Duration | None = None
 
@@ -194,9 +195,10 @@ def _checked(file: TomlFile, keys: tuple[str, ...], make: Callable[[], Spec]) ->
 
 
 def _check_pins(file: TomlFile, config: Config) -> None:
-    if len(config.inputs) > MAX_INPUTS:
-        extra = list(config.inputs)[MAX_INPUTS]
-        raise file.error(f"there can be at most {MAX_INPUTS} inputs", "inputs", extra, hint="Remove some.")
+    parts = [("leds", name) for name in config.leds] + [("inputs", name) for name in config.inputs]
+    if len(parts) > MAX_INPUTS:
+        message = f"there can be at most {MAX_INPUTS} inputs and LEDs together"
+        raise file.error(message, *parts[MAX_INPUTS], hint="Remove some.")
     uses = [("inputs", name, spec.pin) for name, spec in config.inputs.items()]
     uses += [("leds", name, spec.pin) for name, spec in config.leds.items()]
     users: dict[int, str] = {}

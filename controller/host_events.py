@@ -3,29 +3,41 @@
 from collections.abc import Sequence
 
 from keyrig.rules.catalog import BUILT_IN, Catalog
-from keyrig.rules.errors import InputError, did_you_mean
-from keyrig.rules.host_values import fields_from_host, name_and_values
-from keyrig.rules.reading.timeline import TimelineReader
+from keyrig.rules.errors import InputError
+from keyrig.rules.host_values import event_named, fields_from_host, name_and_values
+from keyrig.rules.reading.literals import write_literal
+from keyrig.rules.reading.timeline import LiveReader
+from keyrig.rules.types import DATE, STRING, Scalar, Type
+
+# As the first character of a cell, these would make a spreadsheet compute it or drop the character.
+_NEEDS_MARK = ("", *"=+-@\t'")
 
 
 def event_line(catalog: Catalog, event: object, values: Sequence[object], channel: str) -> str:
     """The line, less its time. InputError if the event does not fit its declaration, or one line."""
-    name, values = (event, values) if isinstance(event, str) else name_and_values(event)
-    names = [known for known in catalog.named if known not in BUILT_IN]
-    if name not in names:
-        raise InputError(f"there is no event or input '{name}'", hint=did_you_mean(name, names))
-    fields = fields_from_host(catalog.named[name], values)
-    line = ",".join([_cell(f"{channel}/{name}") if channel else name, *map(_cell, fields)])
-    if "\n" in line or "\r" in line or any(isinstance(field, list | dict) for field in fields):
-        raise InputError(f"{name}: a live event cannot hold a line break, a sequence or a dictionary")
+    name, own = (event, []) if isinstance(event, str) else name_and_values(event)
+    kind = event_named(catalog, name, channel)
+    if kind.name in BUILT_IN:
+        raise InputError(f"only the rig itself sends {kind.name}")
+    fields = fields_from_host(kind, [*own, *values])
+    cells = map(_cell, fields, (field.type for field in kind.fields))
+    line = ",".join([_text_cell(f"{channel}/{kind.name}") if channel else kind.name, *cells])
+    if any(character in line for character in "\n\r\0"):
+        raise InputError(f"{name}: the text of a live event cannot hold a line break or a NUL character")
     # A trial reading tells the caller now what the loop could only log later.
-    TimelineReader(catalog, lambda batch: None, name="send").feed(f"0,{line}\n".encode())
+    LiveReader(catalog, lambda batch: None, name="send").feed(f"0,{line}\n".encode())
     return line
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, type: Type) -> str:
     if value is None:
         return ""
-    if isinstance(value, bool | int | float):
-        return str(value).lower()
-    return '"{}"'.format(str(value).replace('"', '""'))
+    if type in (STRING, DATE):
+        return _text_cell(str(value))
+    literal = write_literal(value, type)
+    return literal if isinstance(type, Scalar) else _text_cell(literal)
+
+
+def _text_cell(text: str) -> str:
+    mark = "'" if text[:1] in _NEEDS_MARK else ""
+    return '"{}{}"'.format(mark, text.replace('"', '""'))

@@ -20,7 +20,7 @@ from keyrig.recorder import Recorder
 from keyrig.rules.durations import SECOND_NS
 from keyrig.rules.errors import InputError
 from keyrig.rules.program import Program
-from keyrig.rules.reading.timeline import TimelineReader
+from keyrig.rules.reading.timeline import LiveReader
 from keyrig.rules.records import Led, Order, Record
 from keyrig.rules.runner import Runner
 
@@ -131,7 +131,7 @@ class Loop:
         self.judging = True
         self.horizon_ns = self._last_edge_ns = 0
         self._tick_ns = TICK_NS
-        self._reader = TimelineReader(runner.program.catalog, runner.feed, name="live")
+        self._reader = LiveReader(runner.program.catalog, runner.feed, name="live")
         self._wall = self._read_wall_time()
         self._tell(methodcaller("started", runner))
         if self.recorder:

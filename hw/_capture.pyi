@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import TypeAlias, final
 
-# Sees every whole line of a feed. It returns (label, text) pairs; None, to have the line read by its shape;
-# False, if the line does not match; or True, if there was no time to find out.
-LineHook: TypeAlias = Callable[[bytes], tuple[tuple[str, str], ...] | bool | None]
-# label, type (boolean, integer, float, string: 0 to 3), constant, position, is bare hex, takes the whole line
-FieldLayout: TypeAlias = tuple[str, int, str | None, int, bool, bool]
-# name, event with its channel, fields, silent_ns, hook
-FeedLayout: TypeAlias = tuple[str, str, tuple[FieldLayout, ...], int, LineHook | None]
+# Sees every whole line of a feed. It returns the text of each group; None, to have the line read by its
+# shape; False, if the line does not match; or True, if there was no time to find out.
+LineHook: TypeAlias = Callable[[bytes], tuple[str | None, ...] | bool | None]
+# label, type (boolean, integer, float, string: 0 to 3), constant, position, is bare hex, takes the line,
+# keeps its last value
+FieldLayout: TypeAlias = tuple[str, int, str | None, int, bool, bool, bool]
+# name, event with its channel, fields, silent_ns, hook, the label of each of its groups or None
+FeedLayout: TypeAlias = tuple[str, str, tuple[FieldLayout, ...], int, LineHook | None, tuple[str | None, ...]]
 
 def now_ns() -> int: ...
 def line_fields(line: bytes, /) -> dict[str, int | float | str | None]:

@@ -48,12 +48,15 @@ def feed_status(merger: Merger, index: int) -> FeedStatus:
 
 def feed_layout(spec: FeedSpec, observer: LineObserver | None) -> "FeedLayout":
     hook: LineHook | None = observer
+    groups: tuple[str | None, ...] = ()
     if spec.pattern is not None:
         from keyrig.hw.pattern import Matcher
 
-        hook = Matcher(spec.pattern, spec.read_fields, observer)
+        matcher = Matcher(spec.pattern, spec.read_fields, observer)
+        hook, groups = matcher.match, matcher.labels
     event = f"{spec.channel}/{spec.event}" if spec.channel else spec.event
-    return spec.name, event, tuple(_field_layout(spec, name) for name in spec.fields), spec.silent_ns, hook
+    fields = tuple(_field_layout(spec, name) for name in spec.fields)
+    return spec.name, event, fields, spec.silent_ns, hook, groups
 
 
 def _field_layout(spec: FeedSpec, name: str) -> "FieldLayout":
@@ -68,6 +71,7 @@ def _field_layout(spec: FeedSpec, name: str) -> "FieldLayout":
         int(place[1]) if place else 0,
         name in spec.hex,
         takes_line,
+        name in spec.keep,
     )
 
 

@@ -8,10 +8,11 @@ import regex
 MAX_PATTERN_LENGTH = 1000
 MAX_UNROLLED_SIZE = 100_000
 
-# Matching spends from an allowance. Each line adds more than a sound pattern needs, and so does time.
-MAX_ALLOWANCE_S = 0.02
-ALLOWANCE_PER_LINE_S = 0.00005
+# A line that takes longer than a sound pattern needs is paid for from an allowance, which time refills.
+FREE_LINE_S = 0.00005
+MAX_LINE_S = 0.01
 ALLOWANCE_PER_SECOND_S = 0.2
+_CPU_READ_EVERY_S = 0.0001  # reading it costs as much as a match
 
 
 def compile_pattern(pattern: str, fields: Sequence[str]) -> "regex.Pattern[str]":
@@ -50,26 +51,43 @@ def _unrolled_size(pattern: str) -> int:
 
 
 class Matcher:
-    """A line hook for the native reader."""
+    """`match` is a line hook for the native reader. `labels` has the name of each group, if it has one."""
 
     def __init__(self, pattern: str, fields: Sequence[str], observer: Callable[[bytes], None] | None) -> None:
-        self._search = compile_pattern(pattern, fields).search
+        compiled = compile_pattern(pattern, fields)
+        names = {number: name for name, number in compiled.groupindex.items()}
+        self.labels = tuple(names.get(number + 1) for number in range(compiled.groups))
+        self._search = compiled.search
         self._observer = observer
-        self._allowance_s, self._topped_up_at = MAX_ALLOWANCE_S, monotonic()
+        self._allowance_s, self._topped_up_at, self._cpu_s = MAX_LINE_S, 0.0, 0.0
 
-    def __call__(self, line: bytes) -> tuple[tuple[str, str], ...] | bool:
+    def match(self, line: bytes) -> tuple[str | None, ...] | bool:
         if self._observer:
             self._observer(line)
-        now = monotonic()
+        while True:
+            started = monotonic()
+            if started - self._topped_up_at > _CPU_READ_EVERY_S:
+                self._top_up(started)
+            if self._allowance_s < 0:
+                return True
+            try:
+                found = self._search(line.decode("utf-8", "replace"), concurrent=False, timeout=MAX_LINE_S)
+            except TimeoutError:
+                # The library times the whole process, so busy threads can run out a sound pattern's time.
+                if self._pay(started) > MAX_LINE_S / 2:
+                    return True
+            else:
+                if monotonic() - started > FREE_LINE_S:
+                    self._pay(started)
+                return found.groups() if found else False
+
+    def _top_up(self, now: float) -> None:
         earned_s = (now - self._topped_up_at) * ALLOWANCE_PER_SECOND_S
-        self._allowance_s, self._topped_up_at = min(self._allowance_s + earned_s, MAX_ALLOWANCE_S), now
-        if self._allowance_s < MAX_ALLOWANCE_S / 2:
-            return True
-        started = thread_time()
-        try:
-            match = self._search(line.decode(errors="replace"), concurrent=False, timeout=MAX_ALLOWANCE_S / 2)
-        except TimeoutError:
-            return True
-        finally:
-            self._allowance_s += ALLOWANCE_PER_LINE_S - (thread_time() - started)
-        return tuple(match.groupdict("").items()) if match else False
+        self._allowance_s = min(self._allowance_s + earned_s, MAX_LINE_S)
+        self._topped_up_at, self._cpu_s = now, thread_time()
+
+    def _pay(self, started: float) -> float:
+        """Time in which this thread did not run is not the pattern's fault."""
+        spent_s = min(monotonic() - started, thread_time() - self._cpu_s)
+        self._allowance_s -= max(0, spent_s - FREE_LINE_S)
+        return spent_s

@@ -87,6 +87,7 @@ class FeedSpec(Struct, frozen=True):
     constants: dict[str, Constant] = {}
     labels: dict[str, str] = {}  # where the sketch calls a field something else
     hex: tuple[str, ...] = ()  # fields printed in hexadecimal with no 0x
+    keep: tuple[str, ...] = ()  # fields whose last value stands in when a line leaves them out
     pattern: str | None = None
     silent_ns: int = 5_000_000_000
 
@@ -126,8 +127,12 @@ class FeedSpec(Struct, frozen=True):
             _check_choice("a constant", name, tuple(self.fields))
             if not _is_of_type(value, self.fields[name]):
                 raise ValueError(f"constant {name} = {value!r} does not fit its type, {self.fields[name]}")
-        for name in (*self.labels, *self.hex):
-            _check_choice("a field in `labels` or `hex`", name, tuple(self.read_fields))
+        for name in (*self.labels, *self.hex, *self.keep):
+            _check_choice("a field in `labels`, `hex` or `keep`", name, tuple(self.read_fields))
+        for name in self.keep:
+            _check_choice(
+                f"the type of kept field {name!r}", self.fields[name], ("boolean", "integer", "float")
+            )
         for name in self.hex:
             _check_choice(f"the type of hex field {name!r}", self.fields[name], ("integer", "float"))
 

@@ -26,11 +26,13 @@ class Lines:
         line_number: int,
         start_ns: int,
         until_ns: int,
+        recorded: bool,
         /,
     ) -> Lines:
         """A name is (text, stands for any letter case, type, is an input, kinds, a bit for each nullable).
 
         Of two with the same text, the later counts. An empty separator means .evt lines.
+        If `recorded`, an apostrophe that starts a quoted cell is no part of its text.
         """
 
     def push(

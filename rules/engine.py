@@ -11,7 +11,7 @@ from keyrig.rules import _core
 from keyrig.rules.catalog import Setup
 from keyrig.rules.durations import SECOND_NS, format_seconds, seconds_to_ns
 from keyrig.rules.errors import InputError, Source, did_you_mean
-from keyrig.rules.host_values import Event, fields_from_host, name_and_values, to_host
+from keyrig.rules.host_values import Event, event_named, fields_from_host, name_and_values, to_host
 from keyrig.rules.program import load
 from keyrig.rules.records import Order, Record, kind_of
 from keyrig.rules.runner import Runner
@@ -140,14 +140,7 @@ class Engine:
 
     def _offer_with_care(self, at: float | None, name: str, values: Sequence[Any]) -> None:
         channel, _, short_name = name.rpartition("/")
-        event = self._catalog.find(short_name)
-        if event is None:
-            hint = did_you_mean(
-                short_name, (known for known in self._catalog.named if "keyrig." not in known)
-            )
-            raise InputError(f"there is no event or input '{short_name}'", hint=hint)
-        if event.is_input and channel:
-            raise InputError(f"{short_name} is an input, and inputs have no channel")
+        event = event_named(self._catalog, short_name, channel)
         form = _core.PRESS if event.is_input else _core.EVENT
         if len(self._routes) < _MAX_ROUTES:
             self._routes[name] = (form, event.number, channel)

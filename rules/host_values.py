@@ -5,7 +5,8 @@ from datetime import UTC, date, datetime
 from numbers import Integral, Real
 from typing import Any
 
-from keyrig.rules.errors import InputError
+from keyrig.rules.catalog import BUILT_IN, Catalog
+from keyrig.rules.errors import InputError, did_you_mean
 from keyrig.rules.expressions import MAX_INTEGER, MIN_INTEGER
 from keyrig.rules.types import (
     BOOLEAN,
@@ -49,6 +50,15 @@ def name_and_values(event: object) -> tuple[str, list[Any]]:
     if isinstance(event, type) or not dataclasses.is_dataclass(event):
         raise InputError(f"{event!r} is neither the name of an event nor an instance of a dataclass")
     return type(event).__name__, [getattr(event, field.name) for field in dataclasses.fields(event)]
+
+
+def event_named(catalog: Catalog, name: str, channel: str) -> EventType:
+    if (event := catalog.find(name)) is None:
+        known = (known for known in catalog.named if known not in BUILT_IN)
+        raise InputError(f"there is no event or input '{name}'", hint=did_you_mean(name, known))
+    if event.is_input and channel:
+        raise InputError(f"{name} is an input, and inputs have no channel")
+    return event
 
 
 def fields_from_host(event: EventType, values: Sequence[Any]) -> list[Any]:

@@ -10,7 +10,7 @@ from keyrig.panel.story import Story, changes, describe_rig
 from keyrig.panel.wire import Wire
 from keyrig.rules.catalog import Catalog
 from keyrig.rules.errors import InputError
-from keyrig.rules.reading.timeline import TimelineReader
+from keyrig.rules.reading.timeline import LiveReader
 
 _BEHIND = "the panel fell behind, so this page lacks some events; the rig and its recording do not"
 
@@ -27,7 +27,7 @@ class Following:
         self._frame = frame
         self._story = Story(catalog.setup)
         self._wire = Wire(catalog, 0, self._story.add)
-        self._reader = TimelineReader(catalog, self._show, "live")
+        self._reader = LiveReader(catalog, self._show, "live")
         for name, state in frame.state["leds"].items():
             if state != "off":
                 self._story.add({"kind": "led", "t_ns": frame.t_ns, "name": name, "state": state})

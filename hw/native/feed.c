@@ -44,9 +44,16 @@ static void enter(kr_feed *feed, kr_feed_state state, int64_t stamp_ns, kr_write
     kr_feed_announce(feed, stamp_ns, writer);
 }
 
+static void forget_values(kr_feed *feed)
+{
+    for (size_t index = 0; index < feed->layout.count; index++)
+        feed->kept.cells[index].length = 0;
+}
+
 /* Starts the reason afresh: a report gives that of the latest loss. */
 static kr_reason *lose(kr_feed *feed, uint32_t count, int64_t stamp_ns, const char *why)
 {
+    forget_values(feed); /* the lost line may have had a newer one */
     if (feed->unreported == 0)
         feed->lost_ns = stamp_ns;
     feed->lost += count;
@@ -114,7 +121,9 @@ static void deliver(kr_feed *feed, kr_span line, int64_t stamp_ns, kr_writer *wr
         enter(feed, KR_FEED_UP, stamp_ns, writer);
     kr_write_stamp(writer, stamp_ns);
     const kr_field *culprit = NULL;
-    kr_fit fit = kr_write_event(writer, &feed->layout, line, &feed->readings, &culprit);
+    feed->kept.now_ns = stamp_ns;
+    feed->kept.lifetime_ns = feed->silent_ns;
+    kr_fit fit = kr_write_event(writer, &feed->layout, line, &feed->readings, &feed->kept, &culprit);
     if (fit != KR_FITS) {
         writer->length = length_before;
         feed->state = state_before;
@@ -163,6 +172,7 @@ void kr_feed_accept(kr_feed *feed, const kr_message *message, int64_t stamp_ns, 
         lose(feed, 1, stamp_ns, "no line end in 1024 bytes: check the baud rate, and that the sketch uses println");
         break;
     case KR_PORT_UP:
+        forget_values(feed);
         feed->has_read = false;
         feed->heard_ns = stamp_ns;
         enter(feed, KR_FEED_UP, stamp_ns, writer);

@@ -36,6 +36,7 @@ typedef struct {
     uint64_t delivered, skipped, lost, unreported;
     kr_reason down_reason, loss_reason;
     kr_readings readings;
+    kr_kept kept;
 } kr_feed;
 
 /* Stamps never go back from one call to the next. */

@@ -78,8 +78,23 @@ static bool write_field(kr_writer *writer, const kr_field *field, const kr_readi
            (reading.kind == KR_READ_TEXT && kr_length(reading.label));
 }
 
+/* The cell has been written from `start` on, and is empty if the line left the field out. */
+static void keep_or_repeat(kr_writer *writer, size_t start, bool was_read, kr_kept *kept, size_t field)
+{
+    struct kr_kept_cell *cell = &kept->cells[field];
+    size_t length = writer->length - start;
+    if (was_read) {
+        cell->read_ns = kept->now_ns;
+        cell->length = length <= sizeof cell->text ? length : 0;
+        if (cell->length)
+            memcpy(cell->text, writer->bytes + start, length);
+    } else if (kept->now_ns - cell->read_ns < kept->lifetime_ns) {
+        kr_write_span(writer, (kr_span){cell->text, cell->text + cell->length});
+    }
+}
+
 kr_fit kr_write_event(kr_writer *writer, const kr_layout *layout, kr_span line, const kr_readings *readings,
-                      const kr_field **culprit)
+                      kr_kept *kept, const kr_field **culprit)
 {
     const kr_reading *chosen[KR_MAX_FIELDS];
     kr_fit fit = choose(layout, readings, chosen);
@@ -89,8 +104,11 @@ kr_fit kr_write_event(kr_writer *writer, const kr_layout *layout, kr_span line, 
     for (size_t index = 0; index < layout->count; index++) {
         kr_write(writer, ",");
         *culprit = &layout->fields[index];
+        size_t start = writer->length;
         if (!write_field(writer, *culprit, chosen[index], line))
             return KR_WRONG_TYPE;
+        if (layout->fields[index].keeps)
+            keep_or_repeat(writer, start, chosen[index] && chosen[index]->text.start, kept, index);
     }
     return KR_FITS;
 }

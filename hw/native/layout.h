@@ -12,6 +12,7 @@ typedef struct {
     kr_field_type type;
     bool is_hex;
     bool takes_line; /* the whole line, unless a reading has its label */
+    bool keeps;      /* its last value, when a line leaves it out. Not for a string. */
 } kr_field;
 
 /* Borrows its spans. */
@@ -20,6 +21,16 @@ typedef struct {
     kr_field fields[KR_MAX_FIELDS];
     size_t count;
 } kr_layout;
+
+/* The cells of the fields that keep their values. Zeroed, it has none. */
+typedef struct {
+    int64_t now_ns, lifetime_ns; /* the caller sets these before each line */
+    struct kr_kept_cell {
+        int64_t read_ns;
+        size_t length;
+        char text[KR_MAX_NUMBER_BYTES + 2];
+    } cells[KR_MAX_FIELDS];
+} kr_kept;
 
 bool kr_has_hex(const kr_layout *layout);
 
@@ -33,6 +44,6 @@ typedef enum {
 /* Writes the event and its cells. Unless it fits, the caller must take back what was written.
  * For KR_WRONG_TYPE, `culprit` is the field. */
 kr_fit kr_write_event(kr_writer *writer, const kr_layout *layout, kr_span line, const kr_readings *readings,
-                      const kr_field **culprit);
+                      kr_kept *kept, const kr_field **culprit);
 
 #endif

@@ -6,7 +6,7 @@
 #include "module_fields.h"
 
 typedef struct {
-    PyObject *function;
+    PyObject *function, *labels;
     PyObject *result; /* the readings borrow from it */
 } line_hook;
 
@@ -43,18 +43,22 @@ static kr_match call_hook(void *context, kr_span line, kr_readings *readings)
 {
     line_hook *self = context;
     Py_CLEAR(self->result);
-    if (!PyErr_Occurred())
-        self->result = PyObject_CallFunction(self->function, "y#", line.start, (Py_ssize_t)kr_length(line));
+    PyObject *bytes = PyErr_Occurred() ? NULL : PyBytes_FromStringAndSize(line.start, (Py_ssize_t)kr_length(line));
+    if (bytes)
+        self->result = PyObject_CallFunctionObjArgs(self->function, bytes, NULL);
+    Py_XDECREF(bytes);
     if (!self->result)
         return KR_NOT_MATCHED;
     if (!PyTuple_Check(self->result))
         return self->result == Py_None ? KR_USE_SHAPES : self->result == Py_False ? KR_NOT_MATCHED : KR_TOO_SLOW;
     readings->count = 0;
-    for (Py_ssize_t index = 0; index < PyTuple_Size(self->result); index++) {
+    for (Py_ssize_t index = 0; index < PyTuple_Size(self->labels); index++) {
         kr_span label, text;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(self->result, index), "O&O&", to_span, &label, to_span, &text))
+        PyObject *group = PyTuple_GetItem(self->result, index);
+        if (!group || !to_span(group, &text) || !to_span(PyTuple_GetItem(self->labels, index), &label))
             return KR_NOT_MATCHED;
-        kr_readings_add(readings, kr_reading_of(label, kr_trim(text)));
+        if (label.start)
+            kr_readings_add(readings, text.start ? kr_reading_of(label, kr_trim(text)) : (kr_reading){.label = label});
     }
     return KR_MATCHED;
 }
@@ -62,15 +66,16 @@ static kr_match call_hook(void *context, kr_span line, kr_readings *readings)
 static bool describe_field(PyObject *description, kr_field *field)
 {
     Py_ssize_t position;
-    int type, is_hex, takes_line;
-    if (!PyArg_ParseTuple(description, "O&iO&npp", to_span, &field->label, &type, to_span, &field->constant,
-                          &position, &is_hex, &takes_line) ||
+    int type, is_hex, takes_line, keeps;
+    if (!PyArg_ParseTuple(description, "O&iO&nppp", to_span, &field->label, &type, to_span, &field->constant,
+                          &position, &is_hex, &takes_line, &keeps) ||
         !is_below(type, KR_AS_STRING + 1))
         return false;
     field->type = (kr_field_type)type;
     field->position = (size_t)position;
     field->is_hex = is_hex;
     field->takes_line = takes_line;
+    field->keeps = keeps;
     return true;
 }
 
@@ -78,8 +83,8 @@ static bool describe_feed(PyObject *description, kr_feed *feed, line_hook *hook)
 {
     PyObject *fields;
     long long silent_ns;
-    if (!PyArg_ParseTuple(description, "O&O&O!LO", to_span, &feed->name, to_span, &feed->layout.event,
-                          &PyTuple_Type, &fields, &silent_ns, &hook->function) ||
+    if (!PyArg_ParseTuple(description, "O&O&O!LOO!", to_span, &feed->name, to_span, &feed->layout.event,
+                          &PyTuple_Type, &fields, &silent_ns, &hook->function, &PyTuple_Type, &hook->labels) ||
         !is_below(PyTuple_Size(fields), KR_MAX_FIELDS + 1))
         return false;
     feed->silent_ns = silent_ns;

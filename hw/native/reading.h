@@ -17,7 +17,7 @@ typedef enum {
 
 typedef struct {
     kr_span label;  /* empty if it had none */
-    kr_span text;   /* as printed, less any quotes */
+    kr_span text;   /* as printed, less any quotes; it has no start for a pattern's group that took no part */
     kr_span number; /* the text less its unit */
     kr_reading_kind kind;
     bool was_quoted;

@@ -58,7 +58,8 @@ void kr_write_stamp(kr_writer *writer, int64_t stamp_ns)
 
 void kr_write_text_cell(kr_writer *writer, kr_span text)
 {
-    kr_write(writer, "\"");
+    bool needs_mark = kr_length(text) && *text.start && strchr("=+-@\t'", *text.start);
+    kr_write(writer, needs_mark ? "\"'" : "\"");
     while (text.start < text.end) {
         const unsigned char *bytes = (const unsigned char *)text.start;
         size_t length = kr_character_length(text);

@@ -48,8 +48,9 @@ static PyObject *lines_new(PyTypeObject *type, PyObject *arguments, PyObject *Py
     const char *separator;
     unsigned long long line_number;
     long long start_ns, until_ns;
-    if (!PyArg_ParseTuple(arguments, "O!sKLL", &PyList_Type, &names, &separator, &line_number, &start_ns,
-                          &until_ns))
+    int recorded;
+    if (!PyArg_ParseTuple(arguments, "O!sKLLp", &PyList_Type, &names, &separator, &line_number, &start_ns,
+                          &until_ns, &recorded))
         return NULL;
     if (!strchr(",;\t|", *separator) || start_ns < 0 || start_ns > KR_MAX_TIME_NS)
         return PyErr_Format(PyExc_ValueError, "no such separator or start time");
@@ -58,6 +59,7 @@ static PyObject *lines_new(PyTypeObject *type, PyObject *arguments, PyObject *Py
         return NULL;
     Py_ssize_t count = PyList_Size(names);
     kr_parser_init(&self->parser, *separator, line_number, start_ns, until_ns);
+    self->parser.recorded = recorded;
     bool ok = ((self->block = kr_block_new()) && kr_names_init(&self->parser.names, (size_t)count)) ||
               PyErr_NoMemory();
     for (Py_ssize_t at = 0; ok && at < count; at++)

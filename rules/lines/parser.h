@@ -18,6 +18,7 @@ typedef struct {
     int64_t until_ns;     /* reading ends at the first line that is later */
     int64_t last_type;    /* of the last record, or -1 */
     uint64_t line_number; /* of the next line */
+    bool recorded;        /* an apostrophe that starts a quoted cell only marks it as text; set after init */
     bool after_return;    /* the text so far ended in CR, so an LF that follows is part of it */
     bool ended;           /* `until_ns` was passed */
 } kr_parser;

@@ -27,7 +27,7 @@ static const char *skip_blanks(const kr_parser *parser, const char *at)
 static const char *cut_quoted(const kr_parser *parser, kr_block *block, const char *quote, kr_span *cell)
 {
     char *start = block->scratch + block->scratch_size, *out = start;
-    const char *at = quote + 1;
+    const char *at = quote + 1 + (parser->recorded && quote[1] == '\'');
     for (; *at != '"' || *++at == '"'; at++) {
         if (kr_is_newline(*at))
             return kr_fault(block, "open quote", (kr_span){quote, at});
@@ -169,10 +169,11 @@ static KR_RARE const char *read_untidy_value(kr_parser *parser, kr_block *block,
 {
     kr_span cell;
     const char *cause = NULL;
-    bool quoted = *skip_blanks(parser, at) == '"';
+    const char *first = skip_blanks(parser, at);
+    bool quoted = *first == '"', marked = quoted && parser->recorded && first[1] == '\'';
     if (!(at = cut_cell(parser, block, at, &cell)))
         return NULL;
-    if (!kr_length(cell) && shape->nullable >> field & 1)
+    if (!kr_length(cell) && !marked && shape->nullable >> field & 1)
         *value = (kr_value){.kind = KR_NULL};
     else if (value->kind == KR_TEXT && (quoted || kr_length(cell)))
         *value = kr_text_value(cell);

@@ -12,6 +12,8 @@ VERSION = 1
 _LATEST_START_NS = 9 * 10**18
 _FEED_FIELD_TYPES = ("boolean", "integer", "float", "string")
 _START = re.compile(rb'(?:\xef\xbb\xbf)?\s*"?#keyrig\s+(?=\{)')
+# A spreadsheet cuts the header into cells, and would take such a piece of a rule for a formula.
+_FORMULA = re.compile(rb'(?:(?<=[,;])|(?<=[,;]"))[-+=@]')
 
 
 class _Versioned(msgspec.Struct, frozen=True, kw_only=True):
@@ -28,7 +30,8 @@ class Header(_Versioned, frozen=True):
 
 def header_line(header: Header) -> bytes:
     version_first = {"version": header.version} | msgspec.structs.asdict(header)
-    return b"#keyrig %b\n" % msgspec.json.encode(version_first)
+    text = _FORMULA.sub(lambda sign: b"\\u%04x" % ord(sign[0]), msgspec.json.encode(version_first))
+    return b"#keyrig %b\n" % text
 
 
 def is_header(line: bytes) -> bool:

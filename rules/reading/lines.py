@@ -22,6 +22,8 @@ class LineReader:
     lines before it have been judged, and feeding more then goes on behind it.
     """
 
+    _is_recording = False
+
     def __init__(
         self, catalog: Catalog, judge: Judge, name: str, *, start_ns: int = 0, until_ns: int | None = None
     ) -> None:
@@ -102,7 +104,9 @@ class LineReader:
     def _start_parser(self, separator: str) -> bytes:
         self._separator = separator
         names = _names(self.catalog, any_case=bool(separator))
-        self._lines = _lines.Lines(names, separator, self._line_number, self._start_ns, self._until_ns)
+        self._lines = _lines.Lines(
+            names, separator, self._line_number, self._start_ns, self._until_ns, self._is_recording
+        )
         head, self._head = self._head, bytearray()
         return bytes(head)
 

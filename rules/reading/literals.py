@@ -27,6 +27,7 @@ _TOKEN = re.compile(r'\s*("(?:[^"\\]++|\\.)*+"|[^\s"()\[\]{},:]+|\S|$)')
 _NUMBER = re.compile(r"[-+]?([0-9]++\.?[0-9]*+|\.[0-9]++)([eE][-+]?[0-9]{1,9})?")
 _NAMED_FLOAT = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
 _ESCAPES = {'"': '"', "\\": "\\", "n": "\n", "t": "\t", "r": "\r"}
+_ESCAPED = {ord(character): f"\\{letter}" for letter, character in _ESCAPES.items()}
 
 
 def read_literal(text: str, type: Type) -> Any:
@@ -37,6 +38,20 @@ def read_literal(text: str, type: Type) -> Any:
     value = literal.value(type, 1)
     literal.expect("", "nothing more")
     return value
+
+
+def write_literal(value: Any, type: Type) -> str:
+    """The text, on one line, that `read_literal` reads as this value."""
+    if value is None:
+        return "null"
+    if isinstance(type, SequenceType):
+        return f"[{','.join(write_literal(item, type.item) for item in value)}]"
+    if isinstance(type, DictionaryType):
+        entries = (f"{write_literal(key, type.key)}:{write_literal(value[key], type.value)}" for key in value)
+        return f"{{{','.join(entries)}}}"
+    if isinstance(type, EventType):
+        return f"{type.name}({','.join(map(write_literal, value, (field.type for field in type.fields)))})"
+    return f'"{str(value).translate(_ESCAPED)}"' if type in (STRING, DATE) else str(value).lower()
 
 
 def read_seconds(text: str) -> int:

@@ -22,7 +22,6 @@ class TimelineReader(LineReader):
     """Skips the title and heading rows of a spreadsheet, and takes the separator from the first event."""
 
     torn = False  # whether a recording ended in half a line, which was dropped
-    _is_recording = False
     _has_text = False
     _first_title: tuple[int, bytes] | None = None
     _titles = 0
@@ -106,6 +105,12 @@ class TimelineReader(LineReader):
 
     def _refusal(self, cause: str, hint: str) -> InputError:
         return InputError(f"{self.name}:{self._line_number}: {cause}", hint=hint)
+
+
+class LiveReader(TimelineReader):
+    """For a rig's own lines as they come: a recording without its header."""
+
+    _is_recording = True
 
 
 def _first_separator(text: str) -> str:

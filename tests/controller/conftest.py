@@ -1,8 +1,13 @@
 import os
+import socket
 import subprocess
 import sys
 
 import pytest
+
+from keyrig.status import ask
+from tests.controller.running import PATIENT_RULE
+from tests.controller.waiting import PATIENCE_S, eventually
 
 
 @pytest.fixture
@@ -30,3 +35,25 @@ def start_keyrig(tmp_path, tmp_path_factory):
     for process in started:
         with process:
             process.kill()
+
+
+@pytest.fixture
+def start_rig(start_keyrig, tmp_path):
+    (tmp_path / "rule.toml").write_text(PATIENT_RULE)
+
+    def start(*words, **options):
+        rig = start_keyrig("run", "rule.toml", "--mock", *words, **options)
+        rig.socket = start_keyrig.state / "status.sock"
+        rig.status = lambda: ask(rig.socket)
+        eventually(lambda: (status := rig.status()) and status.pid == rig.pid)
+        return rig
+
+    return start
+
+
+@pytest.fixture
+def systemd(tmp_path_factory):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        listener.bind(str(tmp_path_factory.mktemp("n") / "notify"))
+        listener.settimeout(PATIENCE_S)
+        yield listener

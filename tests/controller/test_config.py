@@ -173,10 +173,10 @@ def test_values_at_the_limits_are_taken(load):
     assert settings.inputs == {"k" * 64: Input(511, debounce_ns=10**9)}
 
 
-def test_there_are_at_most_64_inputs(load):
-    tables = [f"[inputs.k{pin}]\npin = {pin}\n" for pin in range(100, 165)]
-    assert len(load("".join(tables[:64])).inputs) == 64
-    with pytest.raises(InputError, match=r"rig.toml:129:\d+: there can be at most 64 inputs"):
+def test_there_are_at_most_64_inputs_and_leds(load):
+    tables = [f"[inputs.k{pin}]\npin = {pin}\n" for pin in range(100, 164)]
+    assert len(load("".join(tables[:63])).inputs) == 63  # and the default LED
+    with pytest.raises(InputError, match=r"rig.toml:127:\d+: there can be at most 64 inputs and LEDs"):
         load("".join(tables))
 
 

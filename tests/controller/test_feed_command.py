@@ -19,11 +19,16 @@ def board(tmp_path):
     board.unplug()
 
 
+def heed_ctrl_c():
+    """A shell has its background jobs ignore it, and they pass that on."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @contextmanager
 def watching(board, *options):
     command = [sys.executable, "-m", "keyrig", "feed", str(board.link), *options]
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8"
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8", preexec_fn=heed_ctrl_c
     ) as process:
         try:
             assert process.stderr.readline().startswith("Reading ")

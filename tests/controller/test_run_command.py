@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import signal
-import socket
 import stat
 import subprocess
 import termios
@@ -12,12 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from keyrig.rules.program import SHIPPED_RULE
-from keyrig.status import ask
+from tests.controller.running import PATIENT_RULE, hear, type_in
 from tests.controller.waiting import PATIENCE_S, eventually
-
-# With a long window, a busy machine cannot make these presses late.
-PATIENT_RULE = SHIPPED_RULE.read_text().replace('"1s"', '"1h"')
 
 
 @pytest.fixture
@@ -29,39 +24,6 @@ def keyrig(start_keyrig):
         return process.returncode, out, err
 
     return run
-
-
-@pytest.fixture
-def start_rig(start_keyrig, tmp_path):
-    (tmp_path / "rule.toml").write_text(PATIENT_RULE)
-
-    def start(*words, **options):
-        rig = start_keyrig("run", "rule.toml", "--mock", *words, **options)
-        rig.socket = start_keyrig.state / "status.sock"
-        rig.status = lambda: ask(rig.socket)
-        eventually(lambda: (status := rig.status()) and status.pid == rig.pid)
-        return rig
-
-    return start
-
-
-@pytest.fixture
-def systemd(tmp_path_factory):
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
-        listener.bind(str(tmp_path_factory.mktemp("n") / "notify"))
-        listener.settimeout(PATIENCE_S)
-        yield listener
-
-
-def hear(systemd, start):
-    while not (message := systemd.recv(4096).decode()).startswith(start):
-        pass
-    return message
-
-
-def type_in(rig, words):
-    rig.stdin.write(words)
-    rig.stdin.flush()
 
 
 def test_piped_presses_give_an_order_that_its_recording_replays(keyrig, start_keyrig, tmp_path):

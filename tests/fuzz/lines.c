@@ -126,6 +126,7 @@ static run start(uint8_t choice)
     block->parsed = block->complete = block->size = 0;
     run run = {.parser.names = names, .block = block};
     kr_parser_init(&run.parser, "\0,;\t"[choice % 4], 1, 0, choice & 4 ? KR_SECOND_NS : INT64_MAX);
+    run.parser.recorded = choice % 4 == 1 && !(choice & 4);
     return run;
 }
 

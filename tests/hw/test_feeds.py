@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from keyrig.hw._capture import Merger
 from keyrig.hw.capture import Capture
 from keyrig.hw.feeds import feed_layout, feed_status
+from keyrig.hw.pattern import Matcher
 from keyrig.hw.specs import FeedSpec
 from tests.hw.support import INPUTS, Board, Timeline, wait_for
 
@@ -242,6 +243,13 @@ def test_a_pattern_that_never_ends_costs_only_its_own_lines(board, listen, pins)
     assert "too slow" in until_counted(timeline, 500).reason
     assert timeline.of("key_a") == [["is_off"], ["on"]]
     wait_for(lambda: board.say("T5") or timeline.take() or timeline.of("T"))
+
+
+def test_a_sound_pattern_is_not_blamed_for_the_time_of_other_threads(mocker):
+    matcher = Matcher(r"(T)(?P<temp>\d+)", ["temp"], None)
+    search = matcher._search
+    mocker.patch.object(matcher, "_search", side_effect=[TimeoutError, search("T5")])
+    assert (matcher.labels, matcher.match(b"T5")) == ((None, "temp"), ("T", "5"))
 
 
 def test_a_pattern_that_matches_nothing_says_so(board, listen):

@@ -16,6 +16,7 @@ static void describe_feed(uint8_t choice)
             .is_hex = choice & 16,
             .position = choice & 32 ? index + 2 : 0,
             .takes_line = index == 3 && choice & 64,
+            .keeps = choice & 128 && (index + choice / 4) % 4 != KR_AS_STRING,
         };
 }
 

@@ -1,0 +1,90 @@
+"""A sketch that prints each reading on a line of its own, under a guard in each language."""
+
+import pytest
+
+from keyrig.rules.errors import InputError, Source
+from keyrig.virtual_rig import VirtualRig
+
+FEED = '[feeds.room]\nport = "/p"\nevent = "Room"\n'
+BOTH = 'fields = { temperature = "float", humidity = "float" }\nkeep = ["temperature", "humidity"]\n'
+FEEDS = {
+    "kept": BOTH,
+    "kept, by pattern": BOTH + r"pattern = 'Temperature: (?P<temperature>\S+)|Humidity: (?P<humidity>\S+)'",
+    "the only field": 'fields = { temperature = "float" }',
+}
+GUARDS = {
+    "toml": """
+        [room]
+        from = "Room"
+        last = 1
+        [too_hot]
+        blackout = { unless = "room.temperature <= 40" }
+        [launch]
+        from = "fire"
+        then = "order"
+        """,
+    "mon": """
+        monitor Guard {
+            boolean cool;
+            action onload {
+                on all Room() as room { cool := room.temperature <= 40.0; }
+                on all fire() { if cool then { keyrig.order("fire"); } }
+            }
+        }""",
+    "epl": "ON fire WHEN Room.temperature <= 40 THEN ORDER",
+}
+
+
+@pytest.fixture
+def start(tmp_path):
+    def start(feed, language="toml"):
+        (tmp_path / "rig.toml").write_text(FEED + feed)
+        return VirtualRig(
+            tmp_path, Source(f"guard.{language}", GUARDS[language]), config=tmp_path / "rig.toml"
+        )
+
+    return start
+
+
+def fires_after(rig, *lines):
+    before = len(rig.orders)
+    rig.serial("room", *lines)
+    rig.press("fire")
+    return len(rig.orders) > before
+
+
+@pytest.mark.parametrize("language", GUARDS)
+@pytest.mark.parametrize("feed", FEEDS)
+def test_the_guard_follows_the_temperature_and_ignores_the_other_lines(start, feed, language):
+    with start(FEEDS[feed], language) as rig:
+        assert not fires_after(rig, "Humidity: 45%")
+        for temperature, allowed in ("23", True), ("41", False), ("40", True), ("nan", False):
+            assert fires_after(rig, f"Temperature: {temperature}") == allowed
+            assert fires_after(rig, "Humidity: 45%") == allowed
+
+
+@pytest.mark.parametrize(("age_s", "allowed"), [(4.999999999, True), (5, False)])
+def test_a_kept_value_lasts_as_long_as_a_feed_may_be_silent(start, age_s, allowed):
+    with start(BOTH) as rig:
+        rig.serial("room", "Temperature: 23")
+        rig.advance(3)
+        rig.serial("room", "Humidity: 45%")
+        rig.advance_to(age_s)
+        assert fires_after(rig, "Humidity: 45%") == allowed
+
+
+def test_a_kept_value_does_not_outlast_a_lost_line_or_a_replug(start):
+    with start(BOTH) as rig:
+        assert not fires_after(rig, "Temperature: 23", b"Temperature: 4\xff", "Humidity: 45%")
+        assert fires_after(rig, "Temperature: 23")
+        rig.boards["room"].unplug()
+        rig.await_feed("room", lambda feed: feed.state == "down")
+        rig.boards["room"].plug()
+        rig.connect("room")
+        assert not fires_after(rig, "Humidity: 45%")
+
+
+@pytest.mark.parametrize(("name", "cause"), [("id", "kept field 'id'"), ("other", "choose from id")])
+def test_only_a_field_that_is_no_string_can_be_kept(start, name, cause):
+    with pytest.raises(InputError, match=rf"rig.toml:5:.*{cause}"):
+        start(f'fields.id = "string"\nkeep = ["{name}"]')
