@@ -56,7 +56,7 @@ def take_a_level_for_a_press(patch):
 def hide_losses_from_the_rules(patch):
     wrap(
         patch,
-        loop.TimelineReader,
+        loop.LiveReader,
         "feed",
         lambda real, me, lines: real(me, re.sub(rb".*Loss.*\n", b"", lines)),
     )
