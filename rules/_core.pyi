@@ -182,7 +182,9 @@ class Core:
     def define(self, name: str, kinds: str, debounce_ns: int | None = None, /) -> int:
         """Add the next event type, or with a debounce time, an input."""
 
-    def context(self, public: bool, /) -> Context: ...
+    def context(self, public: bool, number: int = ..., /) -> Context:
+        """Contexts are served in order of number. Give each its own, or leave all to the core."""
+
     def owner(self, context: Context, tag: Any, lasting: bool = False, /) -> Owner: ...
     def pattern(self, root: plan.Pattern, slots: int, /) -> Pattern:
         """ValueError if an `all` would repeat without waiting for anything."""
@@ -232,3 +234,38 @@ class Core:
     def statistics(self) -> dict[str, int]: ...
     def close(self) -> None:
         """Let go of every callback, calling none."""
+
+    # For several cores that keep step. One only sifts, and the others play its tapes.
+    def sift(self, batch: object | None, to_ns: int, /) -> tuple[bytes, list[Any], int]:
+        """As `feed` and `advance`, but what comes through debouncing is returned instead of judged.
+
+        The result is a tape, the objects in its fields, and how many events it has.
+        """
+
+    def scan(self, tape: bytes, at: int, types: bytes, from_ns: int, /) -> tuple[int, int, int]:
+        """Start, end and stamp of the next entry whose type is flagged, or that follows a timer at `from_ns`.
+
+        The stamp is -1 if no timer may come just before the entry. With none, both ends are the tape's.
+        """
+
+    def play(self, tape: bytes, objects: list[Any], at: int, stop: int, until_ns: int, /) -> tuple[int, int]:
+        """Judge the entries from `at` to `stop` and then timers up to `until_ns`, or stop at a `pause`.
+
+        Returns where to go on, and the deadline of the last turn if that was a timer's, or else -1.
+        """
+
+    def pause(self) -> tuple[int, int, int]:
+        """Have `play` return after this turn.
+
+        Returns whether `completed` is being delivered, the running context's number, and the chain's length.
+        """
+
+    def first_timer(self) -> tuple[int, int, int] | None:
+        """Its deadline, the step that set it and its context's number: an order that holds across cores."""
+
+    def fire_timer(self) -> None: ...
+    def begin_turn(self, now_ns: int, /) -> None:
+        """Join a turn that began in another core. No timer fires."""
+
+    def begin_step(self, step: int, chain: int = ..., loading: bool = ..., /) -> int:
+        """Date what follows with at least this step, and return the step in force."""

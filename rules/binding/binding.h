@@ -26,7 +26,7 @@ typedef struct {
     PyObject *host;
     PyObject *names;                          /* of the event types, as a list */
     PyObject *error_type, *error, *traceback; /* what halted the engine, until it can be raised */
-    bool busy, closed;
+    bool busy, closed, paused;
     Route remembered[REMEMBERED_ROUTES];
 } Core;
 
@@ -88,5 +88,18 @@ PyObject *core_offer_many(Core *self, PyObject *arguments);
 PyObject *core_feed(Core *self, PyObject *capsule);
 PyObject *core_advance(Core *self, PyObject *to_ns);
 bool read_address(Core *core, PyObject *to, kr_context **context, kr_value *storage, const kr_value **channel);
+bool enter_core(Core *self);
+PyObject *leave_core(Core *self, PyObject *result);
+bool can_offer(const Core *self, const kr_record *record);
+
+/* tape.c: the methods of Core that let several cores keep step. */
+PyObject *core_sift(Core *self, PyObject *arguments);
+PyObject *core_scan(Core *self, PyObject *arguments);
+PyObject *core_play(Core *self, PyObject *arguments);
+PyObject *core_pause(Core *self, PyObject *unused);
+PyObject *core_first_timer(Core *self, PyObject *unused);
+PyObject *core_fire_timer(Core *self, PyObject *unused);
+PyObject *core_begin_turn(Core *self, PyObject *now_ns);
+PyObject *core_begin_step(Core *self, PyObject *arguments);
 
 #endif

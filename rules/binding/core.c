@@ -88,9 +88,16 @@ static PyObject *core_define(Core *self, PyObject *arguments)
     return PyLong_FromUnsignedLong(type);
 }
 
-static PyObject *core_context(Core *self, PyObject *is_public)
+static PyObject *core_context(Core *self, PyObject *arguments)
 {
-    return wrap(ContextType, self, kr_context_new(&self->engine, is_public == Py_True));
+    int is_public;
+    unsigned long long number = 0;
+    if (!PyArg_ParseTuple(arguments, "p|K", &is_public, &number))
+        return NULL;
+    kr_context *context = kr_context_new(&self->engine, is_public);
+    if (number)
+        context->number = number;
+    return wrap(ContextType, self, context);
 }
 
 static PyObject *core_owner(Core *self, PyObject *arguments)
@@ -218,12 +225,15 @@ static PyObject *core_main(Core *self, void *Py_UNUSED(closure))
 
 #define CORE_METHOD(name, flags) {#name, METHOD(core_##name), flags, NULL}
 static PyMethodDef methods[] = {
-    CORE_METHOD(define, METH_VARARGS), CORE_METHOD(context, METH_O), CORE_METHOD(owner, METH_VARARGS),
+    CORE_METHOD(define, METH_VARARGS), CORE_METHOD(context, METH_VARARGS), CORE_METHOD(owner, METH_VARARGS),
     CORE_METHOD(pattern, METH_VARARGS), CORE_METHOD(route, METH_VARARGS), CORE_METHOD(send, METH_VARARGS),
     CORE_METHOD(judge, METH_O), CORE_METHOD(level, METH_O), CORE_METHOD(reschedule_calendar, METH_NOARGS),
     CORE_METHOD(settle, METH_NOARGS), CORE_METHOD(offer, METH_VARARGS), CORE_METHOD(offer_many, METH_VARARGS),
     CORE_METHOD(feed, METH_O), CORE_METHOD(advance, METH_O), CORE_METHOD(next_due_ns, METH_NOARGS),
-    CORE_METHOD(statistics, METH_NOARGS), CORE_METHOD(offer_row, METH_FASTCALL), CORE_METHOD(close, METH_NOARGS), {0},
+    CORE_METHOD(statistics, METH_NOARGS), CORE_METHOD(offer_row, METH_FASTCALL), CORE_METHOD(close, METH_NOARGS),
+    CORE_METHOD(sift, METH_VARARGS), CORE_METHOD(scan, METH_VARARGS), CORE_METHOD(play, METH_VARARGS),
+    CORE_METHOD(pause, METH_NOARGS), CORE_METHOD(first_timer, METH_NOARGS), CORE_METHOD(fire_timer, METH_NOARGS),
+    CORE_METHOD(begin_turn, METH_O), CORE_METHOD(begin_step, METH_VARARGS), {0},
 };
 #define CORE_PROPERTY(property) {.name = #property, .get = (getter)core_##property}
 static PyGetSetDef properties[] = {

@@ -33,6 +33,21 @@ static inline bool is_offerable(const Core *self, const kr_record *record)
            fail(PyExc_ValueError, "that event type is not an input");
 }
 
+bool enter_core(Core *self)
+{
+    return enter(self);
+}
+
+PyObject *leave_core(Core *self, PyObject *result)
+{
+    return leave(self, result);
+}
+
+bool can_offer(const Core *self, const kr_record *record)
+{
+    return is_offerable(self, record);
+}
+
 bool read_address(Core *core, PyObject *to, kr_context **context, kr_value *storage, const kr_value **channel)
 {
     *context = NULL;

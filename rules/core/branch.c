@@ -2,8 +2,6 @@
 
 /* When all owners together are at their limit, one this small is not the cause. */
 #define SMALL_OWNER_BRANCHES 32
-/* At a tie, windows expire first, in the order they were made. Then these timers, oldest first. */
-#define AFTER_WINDOWS (UINT64_C(1) << 63)
 
 static bool is_timed(const kr_pattern *pattern)
 {

@@ -241,10 +241,12 @@ static void carry_out(kr_engine *engine, kr_message *message, kr_link *queue)
     kr_arrival arrival = {event->values, event->type, event->count, event};
     if (!message->to.sent_serial)
         message->to.sent_serial = engine->serial;
-    if (message->completed)
+    if (message->completed) {
+        engine->completing |= queue == &engine->sent;
         deliver(engine, &arrival, &message->to, true);
-    else
+    } else {
         arrive(engine, &arrival, &message->to, queue);
+    }
     /* Checks belong to this link of the chain, since what they route is caused by it. */
     kr_judge_changes(engine);
 }

@@ -60,18 +60,23 @@ uint32_t kr_engine_define(kr_engine *engine, const uint8_t *kinds, size_t count)
     return (uint32_t)engine->types.count - 1;
 }
 
+inline void kr_engine_fire_timer(kr_engine *engine)
+{
+    engine->completing = false;
+    kr_timer *timer = kr_timers_pop(&engine->timers);
+    if (timer->deadline_ns > engine->now_ns)
+        engine->now_ns = timer->deadline_ns;
+    kr_engine_begin_turn(engine);
+    timer->expire(timer);
+    kr_settle(engine);
+    if (engine->turn % TIMERS_BETWEEN_POLLS == 0)
+        kr_host_poll(engine);
+}
+
 KR_APART static void fire_timers(kr_engine *engine, int64_t to_ns)
 {
-    while (engine->timers.due_ns <= to_ns && !engine->halted) {
-        kr_timer *timer = kr_timers_pop(&engine->timers);
-        if (timer->deadline_ns > engine->now_ns)
-            engine->now_ns = timer->deadline_ns;
-        kr_engine_begin_turn(engine);
-        timer->expire(timer);
-        kr_settle(engine);
-        if (engine->turn % TIMERS_BETWEEN_POLLS == 0)
-            kr_host_poll(engine);
-    }
+    while (engine->timers.due_ns <= to_ns && !engine->halted)
+        kr_engine_fire_timer(engine);
 }
 
 inline void kr_engine_run_until(kr_engine *engine, int64_t to_ns)

@@ -44,6 +44,7 @@ struct kr_engine {
     int64_t now_ns;
     bool tracing, halted;
     bool loading, tidying;
+    bool completing; /* a sent event is being delivered again, for `completed`; the host clears this */
     KR_VECTOR(kr_type) types;
     kr_timers timers;
     uint64_t serial; /* orders parts, matchers, subscriptions and sends by age */
@@ -66,6 +67,7 @@ struct kr_engine {
     /* Intake */
     int64_t offered_ns, contacts_due_ns;
     kr_link inputs, held_back;
+    struct kr_tap *tap;
 
     kr_context *main;
     kr_table channels, subscriptions, holds;
@@ -90,6 +92,9 @@ static inline void kr_engine_begin_turn(kr_engine *engine)
     engine->turn++;
     engine->chain = 0;
 }
+
+/* Fire the first timer, which must exist. */
+void kr_engine_fire_timer(kr_engine *engine);
 
 /* Fire every timer up to and including `to_ns`, each in a turn of its own. Time never goes back. */
 void kr_engine_run_until(kr_engine *engine, int64_t to_ns);

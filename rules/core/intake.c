@@ -116,6 +116,32 @@ static inline void judge(kr_engine *engine, const kr_record *record, kr_context 
     kr_settle(engine);
 }
 
+int kr_count_phases(const kr_record *record)
+{
+    return record->form == KR_PRESS ? 3 : record->form == KR_EDGE_ON ? 2 : 1;
+}
+
+KR_APART void kr_judge_phase(kr_engine *engine, const kr_record *record, int phase)
+{
+    kr_input *input = engine->types.items[record->type].input;
+    engine->now_ns = engine->offered_ns = record->stamp_ns;
+    if (record->form == KR_SET_TIME)
+        return;
+    if (kr_count_phases(record) == 1) {
+        judge(engine, record, NULL);
+    } else if (phase == 0) {
+        kr_engine_begin_turn(engine);
+        input->before_tap = input->level;
+        set_level(input, KR_TRUE, true);
+        announce(engine, input->type, NULL, NULL, NULL);
+    } else if (phase == 1) {
+        announce_input(engine, KR_TYPE_PRESS, input);
+    } else {
+        set_level(input, input->before_tap, true);
+        kr_settle(engine);
+    }
+}
+
 /* The queue of what waits behind a contact that is settling. */
 
 static kr_held *hold_back(kr_engine *engine, int64_t stamp_ns, int form, uint32_t type)
@@ -155,7 +181,10 @@ static void let_through(kr_engine *engine)
             kr_engine_run_until(engine, held->record.stamp_ns);
             return;
         }
-        judge(engine, &held->record, held->context);
+        if (KR_UNLIKELY(engine->tap != NULL))
+            engine->tap->take(engine->tap, engine, &held->record);
+        else
+            judge(engine, &held->record, held->context);
         dispose(held);
     }
     kr_engine_run_until(engine, engine->offered_ns);
@@ -263,14 +292,28 @@ KR_APART static void take_in_turn(kr_engine *engine, const kr_record *record, kr
     kr_advance(engine, record->stamp_ns);
 }
 
-inline void kr_offer(kr_engine *engine, const kr_record *record, kr_context *context)
+/* Returns whether the record need not wait. */
+static inline bool admit(kr_engine *engine, const kr_record *record)
 {
     engine->offered_ns = record->stamp_ns;
     engine->counts.offered += record->form < KR_TIME;
-    if (record->form <= KR_PRESS && record->type != KR_TYPE_LOSS && engine->contacts_due_ns == KR_NEVER)
+    return record->form <= KR_PRESS && record->type != KR_TYPE_LOSS && engine->contacts_due_ns == KR_NEVER;
+}
+
+inline void kr_offer(kr_engine *engine, const kr_record *record, kr_context *context)
+{
+    if (admit(engine, record))
         judge(engine, record, context);
     else
         take_in_turn(engine, record, context);
+}
+
+void kr_sift(kr_engine *engine, const kr_record *record)
+{
+    if (admit(engine, record))
+        engine->tap->take(engine->tap, engine, record);
+    else
+        take_in_turn(engine, record, NULL);
 }
 
 void kr_advance(kr_engine *engine, int64_t to_ns)

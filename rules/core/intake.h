@@ -19,7 +19,7 @@ struct kr_input {
     int64_t debounce_ns;
 
     /* What the rules see, at the engine's `now_ns`. */
-    kr_truth level;
+    kr_truth level, before_tap;
     uint64_t version; /* rises with each change that is watched */
     kr_link watchers;
 
@@ -39,6 +39,17 @@ void kr_offer(kr_engine *engine, const kr_record *record, kr_context *context);
 /* Nothing stamped before `to_ns` is still to come. */
 void kr_advance(kr_engine *engine, int64_t to_ns);
 int64_t kr_next_due_ns(const kr_engine *engine);
+
+/* An engine with a tap only debounces: what comes through goes to the tap, for other engines to judge. */
+typedef struct kr_tap {
+    void (*take)(struct kr_tap *, const kr_engine *, const kr_record *);
+} kr_tap;
+
+void kr_sift(kr_engine *engine, const kr_record *record);
+
+/* A record from a tap is judged in phases, each with one event at most. Timers are left to the caller. */
+int kr_count_phases(const kr_record *record);
+void kr_judge_phase(kr_engine *engine, const kr_record *record, int phase);
 
 void kr_intake_discard(kr_engine *engine);
 

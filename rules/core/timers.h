@@ -7,6 +7,8 @@
 #include "memory.h"
 
 #define KR_NEVER INT64_MAX
+/* At a tie, windows expire first, in the order they were made. Then these timers, oldest first. */
+#define AFTER_WINDOWS (UINT64_C(1) << 63)
 
 /* Lives inside whatever it times. All zeros is a timer that is not set. */
 typedef struct kr_timer {
