@@ -9,10 +9,12 @@ from keyrig import places
 from keyrig.hw.specs import FeedSpec, GpioSpec, Pull
 from keyrig.rules.catalog import DEFAULT_DEBOUNCE_NS, FeedSetup, Setup
 from keyrig.rules.durations import SECOND_NS
+from keyrig.rules.errors import InputError
 
 DEFAULT_LED_NS = 2 * SECOND_NS
 DEFAULT_RECORDINGS_MB = 64
 MEGABYTE = 1_000_000
+MAX_WORKERS = 64
 
 
 class Input(Struct, frozen=True):
@@ -40,6 +42,7 @@ class Config(Struct, frozen=True):
     status_socket: Path
     recordings_limit: int  # bytes
     stated: frozenset[str] = frozenset()  # which of the three paths were chosen, not left to the default
+    workers: int = 1
 
     @property
     def setup(self) -> Setup:
@@ -55,10 +58,23 @@ class Config(Struct, frozen=True):
     def wiring(self) -> tuple[object, ...]:
         return self.gpio, self.inputs, self.leds, self.feeds
 
+    def with_workers(self, workers: int | None) -> "Config":
+        """None leaves the number as it is."""
+        return self if workers is None else replace(self, workers=check_workers(workers))
+
     def overridden(self, **paths: str | Path | None) -> "Config":
         """With other `orders`, `recordings` or `status_socket`. None leaves one as it is."""
         given = {name: Path(path) for name, path in paths.items() if path is not None}
         return replace(self, stated=self.stated.union(given), **given)
+
+
+def check_workers(workers: int) -> int:
+    if type(workers) is not int or not 1 <= workers <= MAX_WORKERS:
+        raise InputError(
+            f"the number of workers must be from 1 to {MAX_WORKERS}, not {workers!r}",
+            hint="More than the machine has cores gains nothing.",
+        )
+    return workers
 
 
 def find(path: str | Path | None) -> Path | None:

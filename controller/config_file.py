@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from msgspec import Meta, field
 from msgspec.structs import asdict, replace
 
-from keyrig.config import DEFAULT_LED_NS, DEFAULT_RECORDINGS_MB, MEGABYTE, Config, Input, Led
+from keyrig.config import DEFAULT_LED_NS, DEFAULT_RECORDINGS_MB, MAX_WORKERS, MEGABYTE, Config, Input, Led
 from keyrig.hw.specs import MAX_INPUTS, FeedSpec, GpioSpec, InputSpec, LedSpec, Pull, describe_pin
 from keyrig.rules.catalog import DEFAULT_DEBOUNCE_NS
 from keyrig.rules.durations import SECOND_NS
@@ -68,6 +68,7 @@ class _File(Table, frozen=True):
     recordings: str | None = None
     recordings_limit_mb: Annotated[int, Meta(ge=1)] = DEFAULT_RECORDINGS_MB
     status_socket: str | None = None
+    workers: Annotated[int, Meta(ge=1, le=MAX_WORKERS)] = 1
     gpio: _Gpio = _Gpio()
     inputs: dict[str, _Input] | None = None
     leds: dict[str, _Led] | None = None
@@ -86,6 +87,7 @@ def read(path: Path, defaults: Config) -> Config:
         leds=defaults.leds if written.leds is None else _each(file, "leds", written.leds, _led),
         feeds=_each(file, "feeds", written.feeds, _feed),
         recordings_limit=written.recordings_limit_mb * MEGABYTE,
+        workers=written.workers,
     )
     _check_pins(file, config)
     _check_feeds(file, config)
@@ -113,7 +115,7 @@ def _check_outline(file: TomlFile) -> None:
                 hint = f"Give each a table of its own: [{section}.NAME], and below it {example}"
                 raise file.error(f"'{keys[-1]}' must be a table of settings", *keys, hint=hint)
             for key in table if isinstance(table, dict) else ():
-                if key in ("version", "rules", "recordings_limit_mb", *_PATHS):
+                if key in ("version", "rules", "recordings_limit_mb", "workers", *_PATHS):
                     hint = "Move the line above the first [table] in the file."
                     raise file.error(f"'{key}' is not a setting of [{'.'.join(keys)}]", *keys, key, hint=hint)
 

@@ -78,6 +78,7 @@ class Live:
             held.callback(self._loader.close, 0)
             self.loop = self._make_loop(self._config, self._program, capture, outbox, self.recorder)
             held.callback(self.loop.lights.switch_off)
+            held.callback(lambda: self.loop.runner.close())
             self._held = held.pop_all()
         return self
 
@@ -151,6 +152,8 @@ class Live:
         waiting.register(capture.fileno(), select.POLLIN)
         if self._server:
             waiting.register(self._server.fileno(), select.POLLIN)
+        for descriptor, events in loop.runner.watched():
+            waiting.register(descriptor, events)
         readable = dict(waiting.poll(None if timeout_s is None else timeout_s * 1000))
         loop.step()
         if self._server and self._server.fileno() in readable:
@@ -178,7 +181,7 @@ class Live:
         self._settle()
         try:
             self.loop.reload(program)
-        except InputError as error:
+        except (InputError, RigError) as error:
             self._reloaded(error, done)
         else:
             self._reloaded(None, done)

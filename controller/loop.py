@@ -23,6 +23,7 @@ from keyrig.rules.program import Program
 from keyrig.rules.reading.timeline import LiveReader
 from keyrig.rules.records import Led, Order, Record
 from keyrig.rules.runner import Runner
+from keyrig.workers import start_runner
 
 TICK_NS = SECOND_NS  # how often an idle rig looks at the wall clock and its recording
 QUIET_NS = 5 * SECOND_NS  # no edge for this long makes a good moment to cut the recording
@@ -93,7 +94,7 @@ class Loop:
 
     def faults(self) -> list[str]:
         """What makes the LED blink."""
-        return [fault for fault in (self.outbox.fault, self.capture.fault) if fault]
+        return [fault for fault in (self.outbox.fault, self.capture.fault, *self.runner.faults()) if fault]
 
     def reload(self, program: Program) -> None:
         """Change over to new rules. If they cannot start, this raises and the old ones go on."""
@@ -119,7 +120,14 @@ class Loop:
         # What rules put out as they start is kept back until the run that they belong to has begun.
         early: list[Record] = []
         sink: Callable[[Record], object] = early.append
-        runner = Runner(program, lambda record: sink(record), explain=self._explain, near_misses=True)
+        runner = start_runner(
+            program,
+            lambda record: sink(record),
+            self.config.workers,
+            is_live=True,
+            explain=self._explain,
+            near_misses=True,
+        )
         sink, self._early = self._take_record, early
         own = runner.core.owner(runner.core.main, None, True)
         for name, text in _NOTICES.items():

@@ -24,7 +24,7 @@ def status_of(loop: Loop, backend: str, uptime_ns: int, reload_error: str | None
         },
         edges=counters.edges.delivered,
         lost_edges=counters.edges.lost,
-        statistics=loop.runner.core.statistics(),
+        statistics=loop.runner.statistics(),
         orders=OrdersStatus(
             str(outbox.folder.path),
             outbox.written,

@@ -72,6 +72,7 @@ class Rig:
     streams, actions: dataclasses and functions that ON/WHEN/THEN rules may use.
     explain: explain every attempt that does not fire, not only the near misses of flows.
     observers: each is told of lines, records, orders and LEDs as they happen.
+    workers: how many processes run the contexts of monitors, in place of the config's, or of 1.
     """
 
     def __init__(
@@ -85,8 +86,10 @@ class Rig:
         actions: Mapping[str, Callable[..., object]] | None = None,
         explain: bool = False,
         observers: Iterable[Observer] = (),
+        workers: int | None = None,
     ) -> None:
         settings = load_config(config).overridden(orders=orders_dir, recordings=recordings_dir)
+        settings = settings.with_workers(workers)
         self._rules = rules or settings.rules
         self._load = partial(load_rules, setup=settings.setup, streams=tuple(streams), actions=actions)
         self._program = self._load(self._rules)

@@ -53,6 +53,9 @@ class Catalog:
         self.actions = dict(actions or {})  # what the host program lets rules call
         self.types: list[EventType] = []
         self.named: dict[str, EventType] = {}
+        # The types that flows and ON/WHEN/THEN rules make, which may concern monitors on workers.
+        self.routed: set[int] = set()
+        self.sent: set[int] = set()
         self._places: dict[str, Place | None] = {}
         for name, fields in BUILT_IN.items():
             self.declare(name, fields)

@@ -1,6 +1,6 @@
 """Loads any mix of rule files into one checked program."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol, cast
@@ -10,6 +10,7 @@ from msgspec import Struct
 from keyrig.rules.catalog import Catalog, Setup
 from keyrig.rules.errors import InputError, Source
 from keyrig.rules.plan import Rule
+from keyrig.rules.types import EventType
 
 SHIPPED_RULE = Path(__file__).with_name("shipped") / "two_key.toml"
 # Imported only when needed, since a parser costs start-up time. Streams and events are declared
@@ -32,6 +33,7 @@ class Program(Struct, frozen=True):
     sources: list[Source]
     catalog: Catalog
     rules: list[Rule]
+    streams: Sequence[EventType] = ()  # those that the host program declared
 
 
 def load(
@@ -45,15 +47,20 @@ def load(
     sources = [rule if isinstance(rule, Source) else Source.read(rule) for rule in rules]
     sources = list(dict.fromkeys(sources)) or [Source.read(SHIPPED_RULE)]
     catalog = Catalog(setup or Setup(), actions)
+    hosted = []
     for stream in streams:
         from keyrig.rules.epl.dataclass_streams import declare_dataclass
 
-        declare_dataclass(stream, catalog)
+        hosted.append(declare_dataclass(stream, catalog))
+    return build(sources, catalog, hosted)
+
+
+def build(sources: list[Source], catalog: Catalog, streams: Sequence[EventType] = ()) -> Program:
+    """Add what the files define to a catalog that has the host's `streams`."""
     declared = [(language, language.declare(files, catalog)) for language, files in _by_language(sources)]
     catalog.check_feeds()
-    return Program(
-        sources, catalog, [rule for language, parsed in declared for rule in language.build(parsed, catalog)]
-    )
+    rules = [rule for language, parsed in declared for rule in language.build(parsed, catalog)]
+    return Program(sources, catalog, rules, streams)
 
 
 def _by_language(sources: list[Source]) -> list[tuple[Language, list[Source]]]:

@@ -65,9 +65,20 @@ class Runner:
         return {
             "t_ns": self.core.now_ns,
             "levels": self.levels(),
-            "statistics": self.core.statistics(),
+            "statistics": self.statistics(),
             **views,
         }
+
+    def statistics(self) -> dict[str, int]:
+        return self.core.statistics()
+
+    def watched(self) -> list[tuple[int, int]]:
+        """With workers: descriptors and poll events that call for an `advance`."""
+        return []
+
+    def faults(self) -> list[str]:
+        """With workers: why some rules are not being judged."""
+        return []
 
     def tallied(self) -> Counter[str]:
         return self.runtime.tallied()
@@ -76,7 +87,10 @@ class Runner:
         """End the run in good order: monitors unload, and open attempts are explained."""
         while self.runtime.on_finish:
             self.runtime.on_finish.pop(0)()
-            self.core.settle()
+            self._settle_finish()
+
+    def _settle_finish(self) -> None:
+        self.core.settle()
 
     def __enter__(self) -> Self:
         return self

@@ -43,6 +43,7 @@ class Runtime:
         self.counting = counting
         self.emit = sink
         self.core = _core.Core(self, explain, start_ns)
+        self.post: Callable[[int, list[Any], str], object] = self.core.send
         for event in catalog.types:
             self.core.define(
                 event.name, event.kinds, catalog.setup.inputs[event.name] if event.is_input else None
@@ -55,15 +56,15 @@ class Runtime:
         self.utc_offset_s = 0
         self._unix_ns_at_zero = 0
         self._tallies: list[tuple[type[Record], _core.Check | _core.Listener]] = []
-        self._parts: dict[Callable[..., Any], Any] = {}
+        self.parts: dict[Callable[..., Any], Any] = {}
         own = self.core.owner(self.core.main, None, True)
         own.observe(catalog.named["keyrig.Clock"].number, (), self._set_wall_clock)
 
     def part(self, make: Callable[["Runtime"], Part]) -> Part:
         """The one `make(runtime)` of this run: state that all rules of a language share."""
-        if make not in self._parts:
-            self._parts[make] = make(self)
-        part: Part = self._parts[make]
+        if make not in self.parts:
+            self.parts[make] = make(self)
+        part: Part = self.parts[make]
         return part
 
     def unix_ns(self) -> int:
@@ -72,7 +73,7 @@ class Runtime:
 
     def send(self, event: EventType, fields: list[Any], channel: str, text: str) -> None:
         """Send to a channel: to the contexts that subscribe, the output and the host program."""
-        self.core.send(event.number, fields, channel)
+        self.post(event.number, fields, channel)
         if channel:
             self.emit(Send(self.core.now_ns, channel, text))
         for subscriber in self.subscribers.get(channel, ()):
@@ -113,5 +114,8 @@ class Runtime:
 
     def unheard(self, type: int, fields: list[Any], channel: str) -> None:
         if channel not in self.subscribers:
-            name = self.catalog.types[type].name
-            self.miss(name, f"{name} came on channel '{channel}', which nobody subscribes to")
+            self.emit(self.unheard_miss(type, channel))
+
+    def unheard_miss(self, type: int, channel: str) -> Miss:
+        name = self.catalog.types[type].name
+        return Miss(self.core.now_ns, name, f"{name} came on channel '{channel}', which nobody subscribes to")

@@ -12,8 +12,8 @@ from keyrig.rules.errors import InputError
 from keyrig.rules.program import Program, load
 from keyrig.rules.reading.header import Header
 from keyrig.rules.reading.replay import Replay
-from keyrig.rules.runner import Runner
 from keyrig.rules.runtime import HostError
+from keyrig.workers import start_runner
 
 _ENCODERS = {"text": encode_text, "jsonl": encode_jsonl}
 
@@ -42,6 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--orders", metavar="DIR", help="write order files into this folder")
     parser.add_argument("--config", metavar="FILE", help="take the inputs, LEDs and feeds from this config")
+    parser.add_argument(
+        "--workers", metavar="N", type=int, default=1, help="run contexts in N processes (default: 1)"
+    )
     parser.add_argument("--html", metavar="FILE", help="write the timeline as one self-contained page")
     panel_options.add(parser, "serve a page that steps through the events")
 
@@ -70,9 +73,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _judge(replay: Replay, program: Program, report: Report, arguments: argparse.Namespace) -> None:
     orders = OrderFiles(arguments.orders, report.take) if arguments.orders else None
-    with Runner(
+    with start_runner(
         program,
         orders.take if orders else report.take,
+        config.check_workers(arguments.workers),
+        is_live=False,
         explain=arguments.explain,
         counting=arguments.count and not orders,
         start_ns=replay.start_ns,

@@ -27,6 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--status-socket", metavar="PATH", help="where `keyrig status` finds this rig")
     add("--explain", action="store_true", help="explain every attempt that does not fire, in all rules")
     add("--format", choices=("text", "jsonl"), default="text", help="how results are printed")
+    add("--workers", metavar="N", type=int, help="run contexts in N processes (default: the config's, or 1)")
     panel_options.add(parser, "serve a page that shows the rig live, and can press mock keys")
 
 
@@ -35,6 +36,7 @@ def run(arguments: Namespace) -> int:
     settings = config.load(config.find(arguments.config)).overridden(
         orders=arguments.orders, recordings=arguments.recordings, status_socket=arguments.status_socket
     )
+    settings = settings.with_workers(arguments.workers)
     rules = program.load(arguments.rules or settings.rules, settings.setup)
     with ExitStack() as held:
         console = held.enter_context(Console(jsonl=arguments.format == "jsonl", show_leds=arguments.mock))

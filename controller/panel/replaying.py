@@ -28,6 +28,7 @@ def show(arguments: Namespace, replay: Replay, program: Program) -> int:
         "--html": arguments.panel and arguments.html is not None,
         "--count": arguments.count,
         "--orders": arguments.orders,
+        "--workers": arguments.workers != 1,
         "--format": arguments.format != "text",
     }
     for option, is_given in others.items():

@@ -135,6 +135,7 @@ def _insert(action: Action, scope: RuleScope) -> ast.expr:
     if len(arguments) != len(stream.fields):
         raise _wrong_count(action, stream)
     values = [_value(*pair, stream, scope) for pair in zip(arguments, stream.fields, strict=True)]
+    scope.streams.catalog.routed.add(stream.number)
     route = scope.tool(lambda rule: rule.runtime.core.route)
     return call(route, constant(stream.number), ast.List(values, ast.Load()))
 

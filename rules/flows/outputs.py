@@ -145,6 +145,7 @@ class OutputWriter:
 
     def _route(self, event: EventType, fields: ast.expr) -> ast.expr:
         self._only_records = False
+        self._scope.catalog.routed.add(event.number)
         return call(attribute(load("core"), "route"), constant(event.number), fields)
 
     def _send(self, text: str, place: Place) -> ast.expr:
@@ -152,6 +153,7 @@ class OutputWriter:
         if not match:
             raise InputError("'send' needs an event and a channel", place, "Write: send Alert(1) to alerts")
         event, fields = self._event(match[1], place)
+        self._scope.catalog.sent.add(event.number)
         channel, describe = match[3], formatter(event)
 
         def send(runtime: Runtime, fields: list[Any]) -> None:

@@ -24,6 +24,7 @@ _CALLED_BY_THE_RIG = ("onload", "ondie", "onunload")
 
 def compile_all(homes: list[Home], catalog: Catalog) -> list[Monitor]:
     shared = Shared(homes, catalog)
+    shared.module.homes = homes
     monitors = []
     for home in homes:
         _check_usings(home, catalog)

@@ -10,7 +10,7 @@ from keyrig.rules.errors import InputError, did_you_mean
 from keyrig.rules.expressions import Call, Literal, Member, Name, Node, Typed, call, constant, dotted, load
 from keyrig.rules.monitors.compiled import DEPTH, INSTANCE
 from keyrig.rules.monitors.definitions import Signature
-from keyrig.rules.monitors.generated import list_of, on_instance, on_owner, on_run
+from keyrig.rules.monitors.generated import list_of, on_instance, on_run
 from keyrig.rules.monitors.library.lookup import methods_of, static_methods_of
 from keyrig.rules.monitors.library.method import Method
 from keyrig.rules.monitors.limits import ORDER_STEPS, OUTPUT_STEPS, Thrown
@@ -182,7 +182,7 @@ def _built_in(scope: "ActionScope", node: Call, method: Method, target: Typed | 
 def _subscription(scope: "ActionScope", node: Call, name: str) -> Typed:
     if name not in (known := ("subscribe", "unsubscribe")):
         raise InputError(f"monitor has no action '{name}'", node.place, did_you_mean(name, known))
-    return Typed(on_owner(name, *_arguments(scope, node, [Field("channel", STRING)])), NOTHING)
+    return Typed(on_run(name, load(INSTANCE), *_arguments(scope, node, [Field("channel", STRING)])), NOTHING)
 
 
 def _rig(scope: "ActionScope", node: Call, name: str) -> Typed:

@@ -1,7 +1,7 @@
 """Checked and compiled monitors. Nothing here changes during a run."""
 
 from types import CodeType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -9,6 +9,9 @@ from keyrig.rules import plan
 from keyrig.rules.errors import Place
 from keyrig.rules.runtime import Runtime
 from keyrig.rules.types import EventType, Field
+
+if TYPE_CHECKING:
+    from keyrig.rules.monitors.definitions import Home
 
 # Names in generated code. The first two are parameters, and each run fills in the others.
 INSTANCE, DEPTH = ".instance", ".depth"
@@ -35,6 +38,8 @@ class Module:
         self.sites: list[Site] = []
         self.streamed: set[int] = set()  # the event types that streams are made of
         self.writes_orders = False
+        self.homes: list[Home] = []
+        self.delivered: dict[int, int] = {}  # the event type of each route and send, by the id of its node
 
 
 class Monitor(Struct, frozen=True):

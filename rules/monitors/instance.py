@@ -12,6 +12,8 @@ from keyrig.rules.monitors.limits import BYTES_A_STEP, Overrun, Runaway
 from keyrig.rules.monitors.values import ITEM_BYTES, NO_CONTEXT, Context, deep_copy
 
 if TYPE_CHECKING:
+    from random import Random
+
     from keyrig.rules.monitors.family import Family
 
 # Steps are handed out in portions, so that generated code only counts down. Python keeps
@@ -26,15 +28,27 @@ class Die(Exception):
 class Instance:
     """All generated functions take one as their first argument. Its state as plain data is `values`."""
 
-    __slots__ = ("action", "context", "family", "fuel", "network", "owner", "steps", "turn", "values")
+    __slots__ = (
+        "action",
+        "context",
+        "family",
+        "fuel",
+        "network",
+        "owner",
+        "random",
+        "steps",
+        "turn",
+        "values",
+    )
 
     def __init__(self, family: "Family", context: Context, action: str, values: list[Any]) -> None:
         self.family, self.context, self.values = family, context, values
         self.action = action  # that it started with
         self.fuel, self.steps, self.turn = _PORTION, 0, -1
         self.network: Any = None  # its stream queries, once it has any
+        self.random: Random | None = None
         core = family.run.core
-        context.in_core = context.in_core or core.context(context.public)
+        context.in_core = context.in_core or core.context(context.public, context.number)
         self.owner = core.owner(context.in_core, self)
 
     # Limits

@@ -37,6 +37,7 @@ def compile_deliver(scope: ActionScope, node: s.Deliver) -> list[ast.stmt]:
     if event.is_input or event.name.startswith("keyrig."):
         hint = "Define an event of your own."
         raise InputError(f"only the rig makes {event} events", node.event.place, hint)
+    scope.shared.module.delivered[id(node)] = event.number
     # The core copies the list of fields, but not the containers inside it.
     fields = unit.fresh()
     lines = [assign(fields, given.code if is_flat(event) else on_instance("copy", given.code))]

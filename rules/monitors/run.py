@@ -1,8 +1,7 @@
 """What all monitors of one run share, and what their generated code calls to reach the outside."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
-from itertools import count
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from keyrig.rules import _core, plan
@@ -10,7 +9,7 @@ from keyrig.rules.expressions import RuleError
 from keyrig.rules.monitors import calendar, compiled
 from keyrig.rules.monitors.family import Family
 from keyrig.rules.monitors.misses import explain
-from keyrig.rules.monitors.values import NO_CONTEXT, Context, default
+from keyrig.rules.monitors.values import CONTEXTS, NO_CONTEXT, Context, Counter, default
 from keyrig.rules.monitors.view import view
 from keyrig.rules.records import Led, Order, Send
 from keyrig.rules.runtime import Runtime
@@ -27,21 +26,28 @@ class Run:
         self.runtime, self.core = runtime, runtime.core
         self.namespace: dict[str, Any] = {}
         self.families: list[Family] = []
-        self.counters: dict[str | None, int] = {}
-        self._context_numbers = count(1)
-        self.main = self.context("main", True)
+        self._counters: dict[Counter, int] = {CONTEXTS: 1}
+        self._main_random: Random | None = None
+        self._seeded: tuple[int, dict[int, int]] = -1, {}  # an instant, and how often in each context then
+        self.main = Context(1, "main", True)
         self.main.in_core = self.core.main
         self._last_presses: dict[str, _core.Window] = {}
         runtime.views.setdefault("monitors", []).append(partial(view, self))
 
     def load(self, monitor: compiled.Monitor) -> None:
-        if not self.families:
-            self._link(monitor.module)
-        family = Family(self, monitor)
-        self.families.append(family)
+        family = self.admit(monitor)
         self.runtime.on_finish.append(family.finish)
         values = [default(variable.type) for variable in monitor.variables]
         family.start(monitor.onload, values, [], self.main, queued=False)
+
+    def admit(self, monitor: compiled.Monitor) -> Family:
+        if not self.families:
+            self._link(monitor.module)
+        self.families.append(self.new_family(monitor))
+        return self.families[-1]
+
+    def new_family(self, monitor: compiled.Monitor) -> Family:
+        return Family(self, monitor)
 
     def _link(self, module: compiled.Module) -> None:
         self.namespace |= module.namespace | {
@@ -61,15 +67,34 @@ class Run:
                 self._last_presses[name] = window = owner.window(plan.WindowSpec(retain=1))
                 owner.observe(self.runtime.catalog.named[name].number, (), window)
 
-    @cached_property
-    def random(self) -> "Random":
-        """Always seeded alike, so that a replay draws the numbers that the run did."""
-        from random import Random
+    def random(self, instance: "Instance") -> "Random":
+        """Always seeded alike, so that a replay draws the numbers that the run did, on any worker."""
+        if instance.random is None:
+            from random import Random
 
-        return Random(0)
+            if instance.context is self.main:
+                instance.random = self._main_random = self._main_random or Random(0)
+            else:
+                now_ns, number = self.core.now_ns, instance.context.number
+                times = self._seeded[1] if self._seeded[0] == now_ns else {}
+                times[number] = times.get(number, 0) + 1
+                self._seeded = now_ns, times
+                instance.random = Random(f"{now_ns} {number} {times[number]}")
+        return instance.random
+
+    def draw(self, counter: Counter) -> int:
+        """The next number of a counter that all contexts share."""
+        self._counters[counter] = number = self._counters.get(counter, -1) + 1
+        return number
 
     def context(self, name: str, public: bool = False) -> Context:
-        return Context(next(self._context_numbers), name, public)
+        return Context(self.draw(CONTEXTS), name, public)
+
+    def subscribe(self, instance: "Instance", channel: str) -> None:
+        instance.owner.subscribe(channel)
+
+    def unsubscribe(self, instance: "Instance", channel: str) -> None:
+        instance.owner.unsubscribe(channel)
 
     def send(self, event: EventType, fields: list[Any], channel: str, text: str) -> None:
         self.runtime.send(event, fields, channel, text)
@@ -78,8 +103,11 @@ class Run:
         for context in contexts:
             if context is NO_CONTEXT:
                 raise RuleError('this context variable was never set: give it a value with context("name")')
-            if context.in_core:
-                self.core.send(event.number, fields, context.in_core)
+            self.send_to(event, fields, context)
+
+    def send_to(self, event: EventType, fields: list[Any], context: Context) -> None:
+        if context.in_core:
+            self.core.send(event.number, fields, context.in_core)
 
     def emit(self, event: EventType, fields: list[Any], channel: str, text: str) -> None:
         """As `send`, but no context hears it."""

@@ -24,6 +24,9 @@ EXCEPTION = Scalar("Exception", "o")
 NOTHING = Scalar("action with no result", "o")
 PRIMITIVES = (BOOLEAN, INTEGER, FLOAT, STRING)
 
+Counter = str | int  # one that all contexts share: a name given by the rules, or one of these
+CONTEXTS, UNIQUE = range(2)
+
 ITEM_BYTES = 32
 _CONTAINER_BYTES = 64
 _MOST_FIELDS = 64
@@ -32,11 +35,14 @@ _MOST_FIELDS = 64
 class Context:
     """A context value. Number, name and `public` are all there is to it until an instance starts there."""
 
-    __slots__ = ("in_core", "name", "number", "public")
+    __slots__ = ("__weakref__", "in_core", "name", "number", "public")
 
     def __init__(self, number: int, name: str, public: bool) -> None:
         self.number, self.name, self.public = number, name, public
         self.in_core: _core.Context | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Context, (self.number, self.name, self.public)
 
     def __lt__(self, other: "Context") -> bool:
         return self.number < other.number

@@ -8,6 +8,7 @@ from keyrig.rules.expressions import MAX_INTEGER, MIN_INTEGER, RuleError, format
 from keyrig.rules.expressions.numbers import float_remainder
 from keyrig.rules.monitors.instance import Instance
 from keyrig.rules.monitors.library.method import Method
+from keyrig.rules.monitors.values import UNIQUE
 from keyrig.rules.types import BOOLEAN, FLOAT, INTEGER, STRING, Type
 
 _MOST_DECIMALS = 100
@@ -61,19 +62,17 @@ def _formatted(style: str) -> Method:
 
 
 def _random_float(instance: Instance, limit: float) -> float:
-    return instance.family.run.random.random() * limit
+    return instance.family.run.random(instance).random() * limit
 
 
 def _random_integer(instance: Instance, limit: int) -> int:
     if limit == 0:
         raise RuleError("rand() needs a number other than 0")
-    return instance.family.run.random.randrange(0, limit, 1 if limit > 0 else -1)
+    return instance.family.run.random(instance).randrange(0, limit, 1 if limit > 0 else -1)
 
 
 def _next_count(instance: Instance, name: str | None = None) -> int:
-    counters = instance.family.run.counters
-    counters[name] = count = counters.get(name, -1) + 1
-    return count
+    return instance.family.run.draw(UNIQUE if name is None else name)
 
 
 _SMOOTH = ("acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "cos", "cosh", "erf", "erfc", "exp")

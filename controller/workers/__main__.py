@@ -1,0 +1,85 @@
+"""A worker process. Its argument is the descriptor of its socket, and it ends when standard input does."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+from collections import deque
+from contextlib import suppress
+from typing import Any
+
+from keyrig.rules.catalog import Catalog
+from keyrig.rules.monitors.values import Counter
+from keyrig.rules.program import build
+from keyrig.rules.sharding.effects import Place, Turn
+from keyrig.rules.sharding.shard import Shard
+from keyrig.workers.wire import READ_BYTES, Brief, Draw, Report, Unpacker, pack
+
+_REPORT_EFFECTS = 200  # in one frame, so that the main process never has much to take in at once
+_LIVE_NICENESS = 10  # the keys come first, even with fewer cores than processes
+
+
+class Worker:
+    def __init__(self, line: socket.socket) -> None:
+        self._line, self._unpacker = line, Unpacker()
+        self._commands: deque[tuple[Any, ...]] = deque()
+        brief: Brief = self._receive()
+        self._is_live = brief.share.is_live
+        if self._is_live:
+            os.nice(_LIVE_NICENESS)
+        # The host's functions are for ON/WHEN/THEN rules, which are only checked here.
+        catalog = Catalog(brief.setup, dict.fromkeys(brief.actions, lambda *_: None))
+        for stream in brief.streams:
+            catalog.declare(stream.name, stream.fields)
+        self._shard = Shard(build(brief.sources, catalog), brief.share, brief.process, self._draw)
+        self._unpacker.context = self._shard.run.known
+        self._shard.start()
+
+    def serve(self) -> None:
+        while True:
+            name, *arguments = self._commands.popleft() if self._commands else self._receive()
+            turns: list[Turn] = []
+            count = 0
+            for position, effects in getattr(self._shard, name)(*arguments):
+                if self._is_live:
+                    for at in range(0, len(effects), _REPORT_EFFECTS):
+                        self._report([(position, effects[at : at + _REPORT_EFFECTS])], False)
+                    continue
+                turns.append((position, effects))
+                if (count := count + len(effects)) >= _REPORT_EFFECTS:
+                    self._report(turns, False)
+                    turns, count = [], 0
+            self._report(turns, True)
+
+    def _report(self, turns: list[Turn], is_last: bool) -> None:
+        core = self._shard.core
+        self._line.sendall(pack(Report(turns, is_last, core.first_timer(), core.begin_step(0))))
+
+    def _draw(self, place: Place, counter: Counter) -> int:
+        self._line.sendall(pack(Draw(place, counter)))
+        while not isinstance(frame := self._receive(), int):
+            self._commands.append(frame)
+        return frame
+
+    def _receive(self) -> Any:
+        while (frame := self._unpacker.next()) is None:
+            if not (data := self._line.recv(READ_BYTES)):
+                raise ConnectionError
+            self._unpacker.data += data
+        return frame
+
+
+def _end_with_the_rig() -> None:
+    """However the rig ends, the kernel closes its end of this pipe. A busy rule cannot hold this up."""
+    os.read(0, 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    # systemd signals every process of a service, but the rig still needs its workers as it stops.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_end_with_the_rig, daemon=True).start()
+    with suppress(ConnectionError):
+        Worker(socket.socket(fileno=int(sys.argv[1]))).serve()
