@@ -1,7 +1,7 @@
 """Workers in real time. The main process never waits for one.
 
 A worker is given events, time and messages in the order that the main process met them, so its timers are
-right however far behind it is. What it sends goes through the main process, and counts from when it gets there.
+right however far behind it is. What it sends counts from when it reaches the main process.
 """
 
 import time
@@ -90,7 +90,8 @@ class FreeRunner(SpreadRunner):
                 if tape:
                     self._command(link, "load", tape, objects)
         self.shard.load(tape, objects)
-        for self._position, effects in self.shard.play(len(tape), horizon_ns, 0):
+        for position, effects in self.shard.play(len(tape), horizon_ns, 0):
+            self._position = position
             self._settle(effects)
         self._position = len(tape), horizon_ns
         due = {timer[-1] for timer in self._timers() if timer[0] <= horizon_ns}

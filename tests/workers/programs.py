@@ -52,7 +52,7 @@ class Writer:
             f"monitor.{rng.choice(['subscribe', 'unsubscribe'])}({rng.choice(CHANNELS[:2])});",
             self.say(rng.choice(["integer.getUnique()", 'context("x").getId()', "100.rand()"])),
             f"spawn once{later}({k}) to {rng.choice(['boss', 'peers[1]', 'context(`new`, true)'])};",
-            f"if {k} = 2 and count > 3 {{ {rng.choice(['die;', 'count := count / 0;'])} }}",
+            f"if {k} = 2 and said > 3 {{ {rng.choice(['die;', 'said := said / 0;'])} }}",
             rng.choice(['keyrig.order("key_a");', "keyrig.led();", 'print keyrig.isOn("key_a").toString();']),
         ]
         if depth < 1:
@@ -76,6 +76,10 @@ class Writer:
         stage = rng.choice([0, *range(STAGES)])
         if self.is_pipeline:
             stage = rng.randrange(STAGES) if in_main else 0
+        if rng.random() < 0.1:
+            window = rng.choice(["retain 2", "within 1.0", "within 1.0 every 1.0"])
+            query = f"from x in all E{stage}() {window} select count() % 3 as n"
+            return f"{query} {self.block(stage, 'n', in_main)}"
         template = f"E{stage}({rng.choice(['', '', 'k = me % 3'])}) as e"
         reply = f"send E{stage + 1}(e.k, boss) to e.origin;" if 0 < stage < STAGES - 1 else ""
         pattern, k, more = rng.choice(
@@ -108,13 +112,14 @@ class Writer:
             for n in range(1, STAGES)
         )
         last_words = [f"action {name}() {{ {self.say('me')} }}" for name in ("ondie", "onunload")]
-        return f"""{EVENTS}
+        return f"""using com.apama.aggregates.count;
+{EVENTS}
 monitor M {{
-    context boss; sequence<context> peers; integer me; integer count;
+    context boss; sequence<context> peers; integer me; integer said;
     action say(string label, integer k) {{
-        count := count + 1;
+        said := said + 1;
         print context.current().getId().toString() + " " + label + " " + k.toString() + " "
-            + count.toString() + " " + currentTime.toString();
+            + said.toString() + " " + currentTime.toString();
     }}
     action onload() {{
         boss := context.current(); {makes}

@@ -1,0 +1,168 @@
+"""In replay, any number of workers gives what one gives."""
+
+import io
+import os
+from collections import defaultdict
+
+import pytest
+
+from keyrig.rules import _core
+from keyrig.rules.errors import Source
+from keyrig.rules.program import SHIPPED_RULE, load
+from keyrig.rules.reading.replay import Replay
+from keyrig.rules.records import Failure, Miss, Print
+from keyrig.rules.runner import Runner
+from keyrig.rules.sharding.traffic import survey
+from keyrig.workers import start_runner
+from keyrig.workers.link import Link
+from tests.workers import programs
+
+pytestmark = pytest.mark.usefixtures("in_threads")
+SEEDS = range(int(os.environ.get("KEYRIG_WORKER_SEEDS", 24)))
+
+
+def compiled(monitors, flow=None):
+    return load([Source("m.mon", monitors), *([Source("f.toml", flow)] if flow else [])])
+
+
+def replayed(program, events, workers, evt=False, pieces=None):
+    records = []
+    with start_runner(program, records.append, workers, is_live=False, explain=True) as runner:
+        Replay(io.BytesIO(events.encode()), "events", evt).run(runner, pieces=pieces)
+    return records
+
+
+def agreed(monitors, events, flow=None, **options):
+    program = compiled(monitors, flow)
+    records = replayed(program, events, 1, **options)
+    assert replayed(program, events, 2, **options) == records
+    return records
+
+
+def printed(records):
+    return [(record.t_ns / 1e9, record.text) for record in records if isinstance(record, Print)]
+
+
+def by_context(records):
+    """The random programs start each print with their context's number."""
+    lines = defaultdict(list)
+    for stamp, text in printed(records):
+        lines[text.split()[0]].append((stamp, text))
+    return lines
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_programs_give_the_same_records_on_any_number_of_workers(seed):
+    program, events = compiled(*programs.program(seed)), programs.timeline(seed)
+    expected = replayed(program, events, 1)
+    assert printed(expected)
+    for workers, pieces in ((2, None), (3, lambda data: data.splitlines(keepends=True))):
+        records = replayed(program, events, workers, pieces=pieces)
+        assert by_context(records) == by_context(expected)
+        assert sorted(map(repr, records)) == sorted(map(repr, expected))
+        assert [record.t_ns for record in records] == sorted(record.t_ns for record in records)
+
+
+def spawning(main, worker, more=""):
+    return f"""
+    event Ask {{ integer n; }} event Reply {{ integer n; }} event Go {{ integer n; }}
+    monitor M {{
+        context boss; context helper;
+        action onload() {{
+            boss := context.current(); helper := context("helper", true);
+            spawn work() to helper;
+            {main}
+        }}
+        action work() {{ {worker} }}
+        {more}
+    }}"""
+
+
+@pytest.mark.parametrize(("delay", "outcome"), [(0.999, (2.999, "reply")), (1.0, (3.0, "late"))])
+def test_a_reply_races_its_timeout_in_virtual_time(delay, outcome):
+    main = """on all Go() { send Ask(1) to helper;
+        on wait(1.0) and not Reply() { print "late"; }
+        on Reply() within(1.0) { print "reply"; } }"""
+    worker = f"on all Ask() -> wait({delay}) {{ send Reply(1) to boss; }}"
+    assert printed(agreed(spawning(main, worker), "2,Go,1\n")) == [outcome]
+
+
+def test_a_pipeline_needs_no_exchange_for_each_event(monkeypatch):
+    commands, command = [], Link.command
+    monkeypatch.setattr(Link, "command", lambda link, packed: commands.append(command(link, packed)))
+    monitors = spawning(
+        "on all Reply() as r { print r.toString(); }", "on all Go() as g { send Reply(g.n) to boss; }"
+    )
+    events = "".join(f"{n},Go,{n}\n" for n in range(1000))
+    assert len(printed(agreed(monitors, events, SHIPPED_RULE.read_text()))) == 1000
+    assert len(commands) < 20
+
+
+@pytest.mark.parametrize(
+    ("main", "worker", "urgent", "timers"),
+    [
+        ("on all Reply() {}", "on all Go() { send Reply(1) to boss; }", "", False),
+        ("", "on all Go() -> Ask() within(1.0) { send Reply(1) to boss; }", "", False),
+        ("", 'on all Go() -> wait(1.0) { print "x"; }', "", False),
+        ("", "on all wait(1.0) { send Reply(1) to boss; } on all Go() {}", "", True),
+        ("", "on all Go() { on wait(1.0) { send Reply(1) to boss; } }", "Go", True),
+        ("on all Go() { spawn work() to helper; }", "on all Ask() {}", "Go", False),
+        (
+            "on all Go() { route Reply(1); } on all Reply() { send Ask(1) to helper; }",
+            "on all Ask() {}",
+            "Reply Go",
+            False,
+        ),
+        ("", "on all Go() { print integer.getUnique().toString(); }", "Go", False),
+    ],
+)
+def test_only_what_can_reach_a_worker_is_urgent(main, worker, urgent, timers):
+    program = compiled(spawning(main, worker))
+    traffic = survey(program)
+    flagged = [name for name in ("Ask", "Reply", "Go") if traffic.urgent[program.catalog.named[name].number]]
+    assert (flagged, traffic.urgent_timers) == (urgent.split(), timers)
+
+
+def test_rules_that_spawn_to_no_context_start_no_process():
+    for program in (load(), compiled("monitor M { action onload() {} }")):
+        with start_runner(program, print, 4, is_live=False) as runner:
+            assert type(runner) is Runner
+
+
+def test_event_files_with_containers_and_clock_jumps():
+    monitors = "event Bag { sequence<string> items; dictionary<integer, string> names; }" + spawning(
+        'on all Reply() { print "tick"; }',
+        "on all Bag() as b { print b.toString(); } on all wait(1.0) { send Reply(1) to boss; }",
+    )
+    events = '&TIME(1.5)\nBag(["é","b"],{1:"x"})\n&SETTIME(10)\nBag([],{})\n&TIME(11)\n'
+    stamps = [stamp for stamp, _ in printed(agreed(monitors, events, evt=True))]
+    assert stamps[:5] == [1, 1.5, 10, 10, 11]
+
+
+def test_a_channel_is_unheard_only_if_no_process_subscribes():
+    worker = 'monitor.subscribe("a"); on Go(n = 2) {}'
+    records = agreed(spawning("", worker), "1,a/Go,1\n2,a/Go,2\n3,a/Go,3\n")
+    assert [record.t_ns for record in records if isinstance(record, Miss)] == [3 * 10**9]
+
+
+def test_a_monitor_unloads_once_when_its_last_instance_anywhere_ends():
+    last_words = 'action ondie() { print "died"; } action onunload() { print context.current().getName(); }'
+    records = agreed(spawning("on Go(n = 1) {}", "on Go(n = 2) {}", last_words), "1,Go,1\n2,Go,2\n")
+    assert printed(records) == [(1, "died"), (2, "died"), (2, "helper")]
+
+
+@pytest.mark.parametrize("pause", ["", "-> wait(0.0)"])
+def test_a_cycle_between_processes_meets_the_limit(monkeypatch, pause):
+    monkeypatch.setattr(_core, "MAX_CHAIN", 50)
+    main = f"on all (Go() or Reply()) {pause} {{ send Ask(1) to helper; }}"
+    records = replayed(compiled(spawning(main, "on all Ask() { send Reply(1) to boss; }")), "1,Go,1\n", 2)
+    [failure] = records
+    assert isinstance(failure, Failure) and "more than 50 events in a row" in failure.text
+
+
+def test_a_monitor_that_passes_a_limit_stops_in_every_process(monkeypatch):
+    monkeypatch.setattr("keyrig.rules.monitors.limits.MAX_INSTANCES", 5)
+    worker = "on all Go(n = 2) { integer i := 0; while i < 9 { spawn idle(); i := i + 1; } }"
+    monitors = spawning("on all Go() as g { print g.n.toString(); }", worker, "action idle() { on Ask() {} }")
+    records = agreed(monitors, "1,Go,1\n2,Go,2\n3,Go,3\n")
+    assert printed(records) == [(1, "1"), (2, "2")]
