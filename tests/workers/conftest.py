@@ -12,7 +12,7 @@ __all__ = ["start_keyrig"]
 
 
 class WorkerThread(threading.Thread):
-    """Stands in for Popen: the real worker over its real socket, without the time that a Python takes to start."""
+    """Stands in for Popen: the real worker over its real socket, without waiting for Python to start."""
 
     def __init__(self, command, *, pass_fds, **_):
         super().__init__(daemon=True)

@@ -111,7 +111,10 @@ def test_replay_reports_a_dead_worker(piped_replay):
 def test_workers_do_not_outlive_a_killed_rig_even_while_busy(start_keyrig, tmp_path):
     (tmp_path / "busy.mon").write_text("""monitor Busy {
         action onload() { spawn spin() to context("busy"); }
-        action spin() { print "spinning"; on all wait(0.000001) { integer i := 0; while i < 999999 { i := i + 1; } } }
+        action spin() {
+            print "spinning";
+            on all wait(0.000001) { integer i := 0; while i < 999999 { i := i + 1; } }
+        }
     }""")
     (tmp_path / "keyrig.toml").write_text("workers = 2\n")
     rig = start_keyrig("run", "busy.mon", "--mock")
