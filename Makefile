@@ -20,7 +20,7 @@ lint: $(VENV)/extra-dev $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p keyrig
 
-setup: $(INSTALLED)
+setup: $(VENV)/extra-panel $(INSTALLED)
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info

@@ -158,8 +158,9 @@ class Engine:
         return now_ns if at is None else _checked_time(_to_ns(at), now_ns)
 
 
-def _to_ns(seconds: object) -> int:
-    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not (-seconds < 1e18 and seconds < 1e18):
+def _to_ns(seconds: Any) -> int:
+    is_number = isinstance(seconds, Real) and not isinstance(seconds, bool)
+    if not (is_number and -1e18 < seconds < 1e18):
         raise InputError(f"a time is a number of seconds, but got {seconds!r:.80}")
     return seconds_to_ns(float(seconds))
 

@@ -154,6 +154,8 @@ bool read_condition(Core *core, PyObject *node, kr_condition *condition, int dep
     int term = node ? class_among(node, TERMS, COUNT_OF(TERMS)) : -1;
     if (term < 0 || !(depth < KR_MAX_CONDITION_DEPTH || fail(PyExc_ValueError, "the condition nests too deeply")))
         return false;
+    if (term >= KR_ALL_OF && item(part(node, "operands"), 0) && !item(part(node, "operands"), 1))
+        return read_condition(core, item(part(node, "operands"), 0), condition, depth + 1);
     condition->term = (kr_term)term;
     if (term == KR_COMPARE) {
         read_comparison(core, node, condition);

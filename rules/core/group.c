@@ -234,7 +234,7 @@ inline void kr_group_subtract(kr_group *group, kr_layout *layout, kr_row *row)
 
 KR_APART KR_ONE_PIECE static kr_value summarised_value(kr_group *group, const kr_layout *layout, const kr_aggregate *aggregate)
 {
-    kr_summary summary = group->tree ? node_at(group, layout, 1)[aggregate->place] : group->newer[aggregate->place];
+    kr_summary summary = layout->leaving == KR_ANY_ORDER && group->count ? node_at(group, layout, 1)[aggregate->place] : group->newer[aggregate->place];
     if (group->older)
         kr_summary_add(aggregate, &summary, &KR_FIRST(&group->rows, kr_row, in_group)->summaries[aggregate->place]);
     return kr_summary_value(aggregate, &summary);

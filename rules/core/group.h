@@ -44,12 +44,11 @@ typedef struct kr_group {
     kr_link rows;
     size_t older; /* rows in the older stack */
     kr_summary *tree;
-    kr_link in_changed;
+    kr_link in_changed, in_window;
     kr_event *newest;
     int64_t distinct_types, *distinct_values;
     KR_VECTOR(uint32_t) rows_by_type;
     KR_VECTOR(kr_row *) leaves;
-    kr_link in_window;
     kr_summary newer[];
 } kr_group;
 

@@ -19,6 +19,7 @@ typedef struct {
 /* The first member of each such thing. */
 typedef struct {
     kr_node node;
+    uint32_t form; /* of a key that is one short value, which its hash then tells from all others; or 0 */
     kr_event *key;
 } kr_keyed;
 

@@ -98,17 +98,20 @@ static inline uint64_t scalar_bits(const kr_value *value)
     }
 }
 
+inline uint64_t kr_word(const kr_value *value)
+{
+    return value->kind == KR_TEXT ? short_text(value->text, value->length) : scalar_bits(value);
+}
+
 inline bool kr_same(const kr_value *left, const kr_value *right)
 {
     if (left->kind != right->kind)
         return false;
-    if (left->kind != KR_TEXT)
-        return scalar_bits(left) == scalar_bits(right);
-    if (left->length != right->length)
+    if (left->kind == KR_TEXT && left->length != right->length)
         return false;
-    if (left->length <= 8)
-        return short_text(left->text, left->length) == short_text(right->text, left->length);
-    return memcmp(left->text, right->text, left->length) == 0;
+    if (left->kind == KR_TEXT && left->length > 8)
+        return memcmp(left->text, right->text, left->length) == 0;
+    return kr_word(left) == kr_word(right);
 }
 
 inline uint64_t kr_hash(uint64_t seed, const kr_value *value)

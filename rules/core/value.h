@@ -36,6 +36,8 @@ bool kr_tests_pass(const kr_test *tests, size_t count, const kr_value *values);
 
 /* Sameness as a key: null is the same as null, and NaN as NaN. */
 bool kr_same(const kr_value *left, const kr_value *right);
+/* Values of one kind and length, other than text of more than 8 bytes, are the same if this is. */
+uint64_t kr_word(const kr_value *value);
 uint64_t kr_hash(uint64_t seed, const kr_value *value);
 
 /* Never falls as the value rises, among values of one kind. Texts that begin alike may share one. */
