@@ -7,7 +7,7 @@ from keyrig.rules.monitors.unsupported import refuse
 
 # These are looked for in the text up to and including the word that the parser stopped at.
 _CONSTRUCTS = re.compile(
-    r"\b(from)\s+[\w(]|\b(action|optional|stream)\s*<|<\s*(any)\s*>|\b(import)\s*\"|\b(ifpresent|switch)\b"
+    r"\b(action|optional)\s*<|<\s*(any)\s*>|\b(import)\s*\"|\b(ifpresent|switch)\b"
     r"|(?:^|[;}])\s*(persistent|aggregate|bounded|unbounded|query)\b"
 )
 _SLIPS = [
@@ -40,6 +40,9 @@ def advise(found: str, expected: set[str], place: Place) -> InputError | None:
             return InputError(message, place, hint)
     if not found and {"RBRACE", "SEMICOLON"} <= expected:
         return InputError("did not expect the end of the file here", place, "Is a '}' missing before it?")
+    if "SELECT" in expected and (not found or found.isalpha() or found in ("{", ":", ";")):
+        hint = "The order is: from, its window, join, where, group by, having, select."
+        return InputError("this query needs 'select' or another clause here", place, hint)
     if found == "=" and "_ASSIGN" in expected:
         return InputError("'=' only compares", place, "Assign with ':='.")
     if "THEN" in expected or (expected == {"LBRACE"} and found):

@@ -90,8 +90,6 @@ LEFT_OUT = {
     "} action<> callback; action f() {": "action variables",
     "} } persistent monitor N { action onload() {": "persistence",
     "} } using com.apama.util.AnyExtractor; monitor N { action onload() {": "bundles",
-    "from a in all A() select a as b {}": "stream queries",
-    "stream<A> s;": "stream queries",
 }
 
 
