@@ -111,12 +111,18 @@ void kr_merger_take(kr_merger *merger, int64_t now_ns)
     merger->next_ns = KR_NEVER;
     if (!kr_edges_collect(&merger->edges, merger->horizon_ns))
         return;
-    for (candidate next = {0}; find_earliest(merger, now_ns, &next); write_line(merger, &next))
+    for (candidate next = {0}; find_earliest(merger, now_ns, &next); write_line(merger, &next)) {
         if (next.stamp_ns > kr_later(complete_ns, merger->horizon_ns)) {
             merger->horizon_ns = kr_later(complete_ns, merger->horizon_ns);
             merger->next_ns = next.stamp_ns;
             return;
         }
+        if (next.origin == FROM_PORT && next.stamp_ns > merger->horizon_ns &&
+            merger->writer.length >= KR_FULL_BATCH_BYTES) {
+            merger->next_ns = next.stamp_ns;
+            return;
+        }
+    }
 }
 
 void kr_merger_restart(kr_merger *merger)

@@ -13,6 +13,9 @@
 #include "feed.h"
 #include "reader.h"
 
+/* Past this, a take leaves serial lines in their ring: every copy of a batch is memory that the rig keeps. */
+#define KR_FULL_BATCH_BYTES 65536
+
 typedef struct {
     kr_edges edges;
     kr_gpio gpio;

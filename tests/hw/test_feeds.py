@@ -229,11 +229,19 @@ def test_a_board_that_can_wait_loses_nothing_to_a_slow_rig(board, listen):
     sender.start()
     time.sleep(0.15)  # long enough to fill the ring, which holds about half of them
     batches = []
-    wait_for(lambda: batches.append(timeline.capture.take().lines) or status(timeline).offered == 60_000)
+    wait_for(lambda: batches.append(timeline.capture.take().lines) or b",59999\n" in batches[-1])
     sender.join()
-    batches.append(timeline.capture.take().lines)
     assert [int(line.split(b",")[2]) for line in b"".join(batches).splitlines()] == list(range(60_000))
     assert (status(timeline).delivered, status(timeline).lost) == (60_000, 0)
+
+
+def test_a_backlog_is_taken_in_small_batches(board, listen):
+    timeline = listen({"id": "string", "temp": "float"}, constants={"id": "x" * 200})
+    board.say(*range(3000))
+    sizes = [len(timeline.bytes)]
+    timeline.until(lambda: sizes.append(len(timeline.bytes)) or len(timeline.of("T")) == 3000)
+    assert max(after - before for before, after in pairwise(sizes)) < 70_000
+    assert [int(cells[1]) for cells in timeline.of("T")] == list(range(3000))
 
 
 def test_a_pattern_that_never_ends_costs_only_its_own_lines(board, listen, pins):
@@ -245,7 +253,7 @@ def test_a_pattern_that_never_ends_costs_only_its_own_lines(board, listen, pins)
     wait_for(lambda: board.say("T5") or timeline.take() or timeline.of("T"))
 
 
-def test_a_sound_pattern_is_not_blamed_for_the_time_of_other_threads(mocker):
+def test_a_sound_pattern_that_times_out_on_a_busy_machine_is_tried_again(mocker):
     matcher = Matcher(r"(T)(?P<temp>\d+)", ["temp"], None)
     search = matcher._search
     mocker.patch.object(matcher, "_search", side_effect=[TimeoutError, search("T5")])
