@@ -10,7 +10,8 @@ MAX_UNROLLED_SIZE = 100_000
 
 # A line that takes longer than a sound pattern needs is paid for from an allowance, which time refills.
 FREE_LINE_S = 0.00005
-MAX_LINE_S = 0.01
+MAX_TRY_S = 0.01
+MAX_ALLOWANCE_S = 0.015  # more than one try, so that one hiccup of the machine loses no line
 ALLOWANCE_PER_SECOND_S = 0.2
 _CPU_READ_EVERY_S = 0.0001  # reading it costs as much as a match
 
@@ -59,7 +60,7 @@ class Matcher:
         self.labels = tuple(names.get(number + 1) for number in range(compiled.groups))
         self._search = compiled.search
         self._observer = observer
-        self._allowance_s, self._topped_up_at, self._cpu_s = MAX_LINE_S, 0.0, 0.0
+        self._allowance_s, self._topped_up_at, self._cpu_s = MAX_ALLOWANCE_S, 0.0, 0.0
 
     def match(self, line: bytes) -> tuple[str | None, ...] | bool:
         if self._observer:
@@ -71,11 +72,11 @@ class Matcher:
             if self._allowance_s < 0:
                 return True
             try:
-                found = self._search(line.decode("utf-8", "replace"), concurrent=False, timeout=MAX_LINE_S)
+                # No keywords, which cost as much as the match: pos, endpos, concurrent, partial, timeout.
+                found = self._search(line.decode("utf-8", "replace"), None, None, False, False, MAX_TRY_S)
             except TimeoutError:
-                # The library times the whole process, so busy threads can run out a sound pattern's time.
-                if self._pay(started) > MAX_LINE_S / 2:
-                    return True
+                # The library's clock runs on while this thread does not, so a sound pattern can time out.
+                self._pay(started)
             else:
                 if monotonic() - started > FREE_LINE_S:
                     self._pay(started)
@@ -83,11 +84,10 @@ class Matcher:
 
     def _top_up(self, now: float) -> None:
         earned_s = (now - self._topped_up_at) * ALLOWANCE_PER_SECOND_S
-        self._allowance_s = min(self._allowance_s + earned_s, MAX_LINE_S)
+        self._allowance_s = min(self._allowance_s + earned_s, MAX_ALLOWANCE_S)
         self._topped_up_at, self._cpu_s = now, thread_time()
 
-    def _pay(self, started: float) -> float:
+    def _pay(self, started: float) -> None:
         """Time in which this thread did not run is not the pattern's fault."""
-        spent_s = min(monotonic() - started, thread_time() - self._cpu_s)
+        spent_s = min(monotonic() - started, thread_time() - self._cpu_s, MAX_TRY_S)
         self._allowance_s -= max(0, spent_s - FREE_LINE_S)
-        return spent_s
