@@ -15,6 +15,9 @@ def start_keyrig(tmp_path, tmp_path_factory):
     """Starts the command in `tmp_path`, with a home of its own and no way to reach a real systemd."""
     home = tmp_path_factory.mktemp("h")  # a short name, since a socket's path is limited to 107 bytes
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("XDG_", "NOTIFY_", "WATCHDOG_"))}
+    # Or each of these processes would compile the whole product, and build the parsers' tables, again.
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)
+    inherited["XDG_CACHE_HOME"] = str(tmp_path_factory.getbasetemp() / "cache")
     started = []
 
     def start(*words, env=(), **options):

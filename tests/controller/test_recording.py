@@ -22,6 +22,11 @@ from tests.controller.waiting import eventually
 HALF_SECOND_RULE = Source("quick.toml", SHIPPED_RULE.read_text().replace('"1s"', '"500ms"'))
 
 
+@pytest.fixture(autouse=True)
+def _no_waiting_for_syncs(monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda descriptor: None)
+
+
 def limited(limit_bytes):
     return replace(config.load(None), recordings_limit=limit_bytes)
 

@@ -37,10 +37,10 @@ class WatchedDisk:
                 raise PermissionError(errno.EPERM, "Operation not permitted")
             if call == "write":
                 arguments = (arguments[0][: self.largest_write],)
+            if call == "fsync":  # what it means is modelled here, so the real one would only take time
+                return self._note_sync(target, path)
             result = getattr(os, call)(target, *arguments)
-            if call == "fsync":
-                self._note_sync(target, path)
-            elif call == "open" and arguments[0] & os.O_EXCL:
+            if call == "open" and arguments[0] & os.O_EXCL:
                 self._synced_bytes.pop(os.fstat(result).st_ino, None)
             return result
 
