@@ -39,6 +39,7 @@ class Inlet:
 class Node:
     is_listener = False
     place: Place | None = None  # of a query
+    deliver: Callable[[Any], object] | None = None  # of a listener that takes items one by one
 
     def __init__(self, network: "Network") -> None:
         self.network = network

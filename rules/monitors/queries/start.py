@@ -12,7 +12,7 @@ from keyrig.rules.monitors.instance import Instance
 from keyrig.rules.monitors.queries.network import Inlet, Network, Node
 from keyrig.rules.monitors.queries.plans import Function, Functions, QueryPlan, Window
 from keyrig.rules.monitors.queries.rows import Rows
-from keyrig.rules.monitors.queries.summary import ComputedSummary, Summary
+from keyrig.rules.monitors.queries.summary import ComputedSummary, DirectSummary
 from keyrig.rules.monitors.values import NO_LISTENER, Handle
 
 _STEPS = 20  # to make a node
@@ -65,6 +65,7 @@ class Listener(Node):
     def __init__(self, source: Node, action: Function, takes_lots: bool) -> None:
         super().__init__(source.network)
         self._inlet, self._action, self._takes_lots = Inlet(source, self), action, takes_lots
+        self.deliver = None if takes_lots else action
         # This never fires, but is what keeps the instance alive.
         self._keeper = self.network.instance.owner.observe(self.network.signal, (), None, everywhere=False)
 
@@ -139,7 +140,7 @@ def direct_query(
     functions: Functions,
 ) -> Node:
     assert query.aggregation
-    node = Summary(network, query.aggregation, window, functions)
+    node = DirectSummary(network, query.aggregation, window, functions)
     node.place = query.place
     tests = _tests(template, values)
     node.parts.append(network.sources.observe(template.type, tests, node.window, everywhere=False))

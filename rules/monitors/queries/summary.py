@@ -38,7 +38,7 @@ class Groups:
 
 
 class Summary(Node):
-    """As it stands, the core's index feeds its window, and no Python runs until `having` is true."""
+    """Gives a result for each group that the core says has changed, and may pass `having`."""
 
     def __init__(
         self, network: Network, aggregation: Aggregation, given: Window, functions: Functions
@@ -71,6 +71,31 @@ class Summary(Node):
         for part in self.parts:
             part.quit()
         self.window.close()
+
+
+class DirectSummary(Summary):
+    """The core's index feeds its window, so no Python runs until `having` is true."""
+
+    def __init__(
+        self, network: Network, aggregation: Aggregation, given: Window, functions: Functions
+    ) -> None:
+        super().__init__(network, aggregation, given, functions)
+        assert functions.result
+        self._result, spec = functions.result, limited(aggregation.spec, given)
+        self._one_group_a_lot = not (spec.group and _may_empty(spec))
+
+    def _changed(self) -> None:
+        # The commonest network is one query and its listener, and there nothing needs putting in order.
+        if self._one_group_a_lot and len(self.network.nodes) == 2 and self.outlets:
+            (outlet,) = self.outlets
+            if deliver := outlet.reader.deliver:
+                if (
+                    result := self._result(self.window.key(), self.window.read())
+                ) is not None and self.active:
+                    self.results += 1
+                    deliver(result)
+                return
+        super()._changed()
 
 
 class ComputedSummary(Summary):

@@ -143,7 +143,8 @@ def compare(query, draw):
     """Gives the number of results compared."""
     program = "".join(f"using com.apama.aggregates.{name};" for name in ("count", *FUNCTIONS))
     program += "".join(f"event {type} {{ integer number; string id; integer n; float x; }}" for type in "AB")
-    program += f"monitor M {{ action onload() {{ {query.text()} as text print text; }} }}"
+    company = draw.choice(["", "from all B() as b {}"])  # a query that is alone takes a shorter way
+    program += f"monitor M {{ action onload() {{ {query.text()} as text print text; {company} }} }}"
     events, before, seen = [], {}, 0
     with Engine(Source("query.mon", program)) as engine:
         for now in (step / 2 for step in range(30)):
