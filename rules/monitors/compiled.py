@@ -36,7 +36,6 @@ class Module:
         self.namespace = namespace
         self.code: list[CodeType] = []
         self.sites: list[Site] = []
-        self.streamed: set[int] = set()  # the event types that streams are made of
         self.writes_orders = False
         self.homes: list[Home] = []
         self.delivered: dict[int, int] = {}  # the event type of each route and send, by the id of its node

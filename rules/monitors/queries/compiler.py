@@ -74,7 +74,6 @@ def _template(scope: ActionScope, node: q.AllEvents) -> tuple[EventType, ast.exp
     compiler = PatternCompiler(scope)
     template = compiler.compile(node.template)
     assert isinstance(template, plan.Template)
-    scope.shared.module.streamed.add(template.type)
     # A stream is an expression, so its values are worked out in place.
     worked_out = iter(line.value for line in compiler.prelude if isinstance(line, ast.Assign))
     values = [code if isinstance(code, ast.Constant) else next(worked_out) for code in compiler.values]

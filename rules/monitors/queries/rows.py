@@ -71,7 +71,7 @@ class Side:
         return (row, *partition)
 
     def _leave(self, stamp_ns: int, type: int, fields: list[Any]) -> None:
-        row = fields[0]
+        row: Row = fields[0]
         if not self._unique:
             self._left.append(row)
         elif self._latest.get(row.unique) is row:
