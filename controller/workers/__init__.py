@@ -22,7 +22,7 @@ def start_runner(
         from keyrig.workers.free import FreeRunner
         from keyrig.workers.in_step import InStepRunner
 
-        if traffic := survey(program):
+        if traffic := survey(program, options.get("explain", False)):
             share = Share(traffic, workers, is_live, **options)
             return (FreeRunner if is_live else InStepRunner)(program, sink, share)
     return Runner(program, sink, **options)

@@ -19,12 +19,12 @@ from keyrig.workers.wire import Draw, pack
 
 MAX_QUEUED_BYTES = 8 << 20  # for one worker, counting what it has read but not yet done
 PATIENCE_S = 5.0  # how long a stopping rig waits for its workers to catch up
+_INTAKE_BYTES = 8192  # from one worker in one step of the loop: about a millisecond's work
 
 
 class FreeRunner(SpreadRunner):
     def __init__(self, program: Program, sink: Callable[[Record], object], share: Share) -> None:
         self._sink = sink
-        self._turn = 0
         self._position = NO_POSITION
         self._played: dict[int, Position] = {}  # by each worker that was given the present tape
         self._queued: dict[int, deque[int]] = defaultdict(deque)  # the size of each unanswered command
@@ -106,10 +106,10 @@ class FreeRunner(SpreadRunner):
             self._command(link, "play", *self._position, 0)
 
     def _settle(self, effects: list[Effect], is_loading: bool = False) -> None:
-        self._turn += 1
+        self.exchange.begin_turn()
         while effects:
             waves, effects = self.exchange.sort(effects), []
-            rest = self.core.now_ns, self._turn, 0, is_loading
+            rest = self.core.now_ns, self.exchange.turn, 0, is_loading
             for number, link in self.links.items():
                 wave = waves.get(number)
                 if wave and self._has_room(number, len(wave)):
@@ -135,10 +135,10 @@ class FreeRunner(SpreadRunner):
         self._queued_bytes[link.number] += len(packed)
 
     def _exchange(self) -> None:
-        """Take in one read's worth from each worker, so that a flood from one cannot hold up the keys."""
+        """Take in a little from each worker, so that a flood from one cannot hold up the keys."""
         for link in list(self.links.values()):
             try:
-                link.read()
+                link.read(_INTAKE_BYTES)
             except WorkerDied as error:
                 del self.links[link.number]
                 self._missed.pop(link.number, None)

@@ -17,7 +17,7 @@ from keyrig.rules.monitors.values import Counter
 from keyrig.rules.program import Program
 from keyrig.rules.records import Record
 from keyrig.rules.runtime import HostError
-from keyrig.rules.sharding.effects import MAIN, Effect, Place, Turn, Wave
+from keyrig.rules.sharding.effects import MAIN, Effect, Place, Subscription, Turn, Wave
 from keyrig.rules.sharding.shard import Share
 from keyrig.workers.link import Link, WorkerDied, wait
 from keyrig.workers.spread import SpreadRunner
@@ -29,7 +29,7 @@ _FIRST = itemgetter(0)
 
 class InStepRunner(SpreadRunner):
     def __init__(self, program: Program, sink: Callable[[Record], object], share: Share) -> None:
-        self._turn = 0
+        self._least_step = 0
         self._is_gliding = False
         self._working: dict[Link, Draw | None] = {}  # on this wave, with the number that each waits for
         self._answers: dict[int, list[Effect]] = {}
@@ -38,10 +38,9 @@ class InStepRunner(SpreadRunner):
 
     def _play(self, tape: bytes, objects: list[Any], events: int, horizon_ns: int) -> None:
         traffic, at = self.share.traffic, 0
-        self.shard.load(tape, objects)
-        self._tell_all("load", tape, objects)
-        for link in self.links.values():
-            self._receive(link)
+        if tape:
+            self.shard.load(tape, objects)
+            self._tell_all("load", tape, objects)
         while True:
             due_ns = self._due_ns() if traffic.urgent_timers else _NEVER_NS
             stop, after, stamp_ns = self.core.scan(tape, at, traffic.urgent, due_ns)
@@ -72,7 +71,7 @@ class InStepRunner(SpreadRunner):
         for position, group in groupby(turns, key=_FIRST):
             is_event = position[1] < 0
             own: list[Effect] = []
-            for reached, effects in self.shard.play(*position, step):
+            for reached, effects in self.shard.play(position[0], position[1], step):
                 if is_event and reached == position:
                     own = effects
                 else:
@@ -89,7 +88,7 @@ class InStepRunner(SpreadRunner):
             self._settle(self._deliver(self._postponed.pop(0), False))
 
     def _settle(self, effects: list[Effect], is_loading: bool = False) -> None:
-        self._turn += 1
+        self.exchange.begin_turn()
         while effects and (waves := self.exchange.sort(effects)):
             if self._is_gliding and waves.keys() != {MAIN}:
                 # Only a monitor's stop at a limit comes unannounced. Workers hear of it when they can.
@@ -99,8 +98,18 @@ class InStepRunner(SpreadRunner):
             effects = self._deliver(waves, is_loading)
 
     def _deliver(self, waves: dict[int, Wave], is_loading: bool) -> list[Effect]:
-        rest = self.core.now_ns, self._turn, self._step(), is_loading
-        return self._together({process: ("deliver", wave, *rest) for process, wave in waves.items()})
+        step = self._step()
+        rest = self.core.now_ns, self.exchange.turn, step, is_loading
+        commands = {}
+        for process, wave in waves.items():
+            if process != MAIN and all(isinstance(message, Subscription) for _, _, message in wave):
+                # No rule runs, so there is no answer to wait for.
+                link = self.links[process]
+                link.command(pack(("deliver", wave, *rest)))
+                self._least_step = max(self._least_step, step + wave[-1][0])
+            else:
+                commands[process] = "deliver", wave, *rest
+        return self._together(commands)
 
     def _together(self, commands: dict[int, tuple[Any, ...]]) -> list[Effect]:
         """Have each process carry out its command, and put their effects in the order of a single process."""
@@ -134,7 +143,7 @@ class InStepRunner(SpreadRunner):
                     continue
                 for _, effects in frame.turns:
                     self._answers[busy.number] += effects
-                if frame.is_last:
+                if not busy.unanswered:
                     del self._working[busy]
             draws = [(draw.place, link.number, draw.counter) for link, draw in self._working.items() if draw]
             if not draws or (before is not None and min(draws)[0] >= before):
@@ -169,7 +178,9 @@ class InStepRunner(SpreadRunner):
 
     def _step(self) -> int:
         """Later than all that any process has done."""
-        return max(self.core.begin_step(0), *(link.step for link in self.links.values())) + 1
+        return (
+            max(self._least_step, self.core.begin_step(0), *(link.step for link in self.links.values())) + 1
+        )
 
 
 def _in_order(answers: Iterable[list[Effect]]) -> list[Effect]:

@@ -61,9 +61,9 @@ class Link:
             while self.unsent:
                 del self.unsent[: self._line.send(self.unsent, socket.MSG_NOSIGNAL)]
 
-    def read(self) -> None:
+    def read(self, most_bytes: int = READ_BYTES) -> None:
         try:
-            data = self._line.recv(READ_BYTES)
+            data = self._line.recv(most_bytes)
         except BlockingIOError:
             return
         except ConnectionError:

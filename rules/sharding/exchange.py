@@ -13,11 +13,17 @@ from keyrig.rules.sharding.shard import Share
 class Exchange:
     def __init__(self, share: Share, runtime: Runtime, sink: Callable[[Record], object]) -> None:
         self._share, self._runtime, self._sink = share, runtime, sink
+        self.turn = 0
         self._workers = range(1, share.workers + 1)
         self._subscriptions: Counter[str] = Counter()
+        self._lapsed: set[str] = set()  # as in the core, a channel is there until the turn is over
         self._census: dict[int, dict[e.Token, int]] = defaultdict(
             dict
         )  # each instance's process, oldest first
+
+    def begin_turn(self) -> None:
+        self.turn += 1
+        self._lapsed.clear()
 
     def sort(self, effects: Iterable[e.Effect]) -> dict[int, e.Wave]:
         """Put out the records, and give the next wave of each process that has one."""
@@ -33,7 +39,7 @@ class Exchange:
                     if unload := self._unload(effect):
                         waves[unload.process].append((cause, chain, unload))
                 case e.Unheard():
-                    if effect.channel not in self._subscriptions:
+                    if effect.channel not in self._subscriptions and effect.channel not in self._lapsed:
                         self._sink(self._runtime.unheard_miss(effect.type, effect.channel))
                 case _:
                     for process in self._receivers(effect):
@@ -53,6 +59,7 @@ class Exchange:
                 self._subscriptions[message.channel] += message.change
                 if self._subscriptions[message.channel] <= 0:
                     del self._subscriptions[message.channel]
+                    self._lapsed.add(message.channel)
                 return (message.process,) if message.is_pending else ()
         return e.MAIN, *self._workers
 

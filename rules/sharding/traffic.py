@@ -5,7 +5,6 @@ them. An event type is urgent if handling it might lead to that. Every doubt cou
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from types import UnionType
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -43,8 +42,11 @@ class _Code:
         self.draws = False
 
 
-def survey(program: Program) -> Traffic | None:
-    """None if no monitor spawns to a context."""
+def survey(program: Program, explain: bool = False) -> Traffic | None:
+    """None if no monitor spawns to a context.
+
+    All is urgent with `explain`, since whether a channel went unheard depends on every process.
+    """
     monitor = next((rule for rule in program.rules if isinstance(rule, Monitor)), None)
     if not (monitor and (outline := _Outline(monitor.module)).spreading):
         return None
@@ -68,7 +70,7 @@ def survey(program: Program) -> Traffic | None:
     )
     types = {type for code in urgent for type in code.triggers}
     timers = any(code.is_timed for code in urgent)
-    if catalog.routed & types or catalog.sent & (types | heard):  # by flows or ON/WHEN/THEN rules
+    if explain or catalog.routed & types or catalog.sent & (types | heard):
         types, timers = set(range(len(catalog.types))), True
     if timers:
         types.add(catalog.named["keyrig.Clock"].number)
@@ -119,7 +121,7 @@ class _Outline:
         owners = self._monitors if home.event else [home]
         last_words = {self.actions[o, n] for o in owners for n in ("ondie", "onunload") if n in o.actions}
         code.calls |= last_words  # any code can be the end of its instance
-        for node in _nodes(tree, s.On | q.From | q.Query | q.AllEvents | s.Spawn):
+        for node in _nodes(tree, (s.On, q.From, q.Query, q.AllEvents, s.Spawn)):
             match node:
                 case s.On():
                     self.codes.append(listener := _Code())
@@ -170,7 +172,7 @@ def _can_time_out(pattern: Node, has_last_words: bool) -> bool:
     )
 
 
-def _nodes(tree: object, closed: UnionType | tuple[()] = ()) -> Iterator[Node]:
+def _nodes(tree: object, closed: tuple[type, ...] = ()) -> Iterator[Node]:
     """Every node, but none inside one of the `closed` classes."""
     pending = [tree]
     while pending:

@@ -25,9 +25,9 @@ def compiled(monitors, flow=None):
     return load([Source("m.mon", monitors), *([Source("f.toml", flow)] if flow else [])])
 
 
-def replayed(program, events, workers, evt=False, pieces=None):
+def replayed(program, events, workers, evt=False, pieces=None, explain=False):
     records = []
-    with start_runner(program, records.append, workers, is_live=False, explain=True) as runner:
+    with start_runner(program, records.append, workers, is_live=False, explain=explain) as runner:
         Replay(io.BytesIO(events.encode()), "events", evt).run(runner, pieces=pieces)
     return records
 
@@ -61,6 +61,12 @@ def test_random_programs_give_the_same_records_on_any_number_of_workers(seed):
         assert by_context(records) == by_context(expected)
         assert sorted(map(repr, records)) == sorted(map(repr, expected))
         assert [record.t_ns for record in records] == sorted(record.t_ns for record in records)
+
+
+@pytest.mark.parametrize("seed", [*SEEDS[::6], 170, 293])
+def test_random_programs_are_explained_alike(seed):
+    monitors, flow = programs.program(seed)
+    assert agreed(monitors, programs.timeline(seed), flow, explain=True)
 
 
 def spawning(main, worker, more=""):
@@ -139,9 +145,26 @@ def test_event_files_with_containers_and_clock_jumps():
     assert stamps[:5] == [1, 1.5, 10, 10, 11]
 
 
+def test_values_cross_however_deeply_they_are_nested():
+    monitors = """event Node { dictionary<string, Node> next; context home; }
+    monitor M {
+        action onload() {
+            Node node := new Node; integer i := 0;
+            while i < 3000 { node := Node({"next": node}, context.current()); i := i + 1; }
+            spawn bounce(node) to context("far");
+            on Node() as back {
+                while back.next.size() > 0 { back := back.next["next"]; i := i + 1; }
+                print i.toString();
+            }
+        }
+        action bounce(Node node) { send node to node.home; }
+    }"""
+    assert printed(agreed(monitors, "")) == [(0, "6000")]
+
+
 def test_a_channel_is_unheard_only_if_no_process_subscribes():
     worker = 'monitor.subscribe("a"); on Go(n = 2) {}'
-    records = agreed(spawning("", worker), "1,a/Go,1\n2,a/Go,2\n3,a/Go,3\n")
+    records = agreed(spawning("", worker), "1,a/Go,1\n2,a/Go,2\n3,a/Go,3\n", explain=True)
     assert [record.t_ns for record in records if isinstance(record, Miss)] == [3 * 10**9]
 
 
