@@ -261,7 +261,7 @@ class Core:
         """
 
     def first_timer(self) -> tuple[int, int, int] | None:
-        """Its deadline, the step that set it and its context's number: an order that holds across cores."""
+        """Its deadline, when it was set, in half steps, and its context's number: one order for all cores."""
 
     def fire_timer(self) -> None: ...
     def begin_turn(self, now_ns: int, /) -> None:

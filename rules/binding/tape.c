@@ -14,7 +14,7 @@
 #include "intake.h"
 #include "window.h"
 
-#define STEP_BITS 24 /* of a serial, below the number of its step */
+#define STEP_BITS (KR_HALF_STEP_BITS + 1) /* of a serial, below the number of its step */
 
 typedef struct {
     int64_t stamp_ns;
@@ -148,7 +148,6 @@ static bool play_entry(Core *self, const Entry *entry, const char *bytes, PyObje
             return false;
         }
     kr_record record = {entry->stamp_ns, values, entry->has_channel ? &values[entry->count] : NULL, entry->type, entry->form};
-    self->engine.completing = false;
     kr_judge_phase(&self->engine, &record, entry->phase);
     return true;
 }
@@ -165,6 +164,7 @@ PyObject *core_play(Core *self, PyObject *arguments)
     kr_engine *engine = &self->engine;
     for (self->paused = false; !self->paused && !engine->halted;) {
         Entry entry = {0};
+        engine->completing = false;
         if (at < stop && !read_entry(self, tape, size, at, &entry))
             break;
         if (engine->timers.due_ns <= (at >= stop ? until_ns : is_joined(&entry) ? -1 : entry.stamp_ns)) {
@@ -200,7 +200,7 @@ PyObject *core_first_timer(Core *self, PyObject *Py_UNUSED(unused))
     kr_timer *timer = self->engine.timers.heap.items[0];
     const kr_part *part = timer->rank >= AFTER_WINDOWS ? &KR_CONTAINER(timer, kr_branch, timed.timer)->listener->part
                                                        : &KR_CONTAINER(timer, kr_window, timer)->part;
-    return Py_BuildValue("LKK", (long long)timer->deadline_ns, (unsigned long long)(timer->rank >> STEP_BITS),
+    return Py_BuildValue("LKK", (long long)timer->deadline_ns, (unsigned long long)(timer->rank >> KR_HALF_STEP_BITS),
                          (unsigned long long)part->owner->context->number);
 }
 

@@ -242,7 +242,10 @@ static void carry_out(kr_engine *engine, kr_message *message, kr_link *queue)
     if (!message->to.sent_serial)
         message->to.sent_serial = engine->serial;
     if (message->completed) {
-        engine->completing |= queue == &engine->sent;
+        if (queue == &engine->sent && !engine->completing) {
+            engine->completing = true;
+            engine->serial += UINT64_C(1) << KR_HALF_STEP_BITS;
+        }
         deliver(engine, &arrival, &message->to, true);
     } else {
         arrive(engine, &arrival, &message->to, queue);

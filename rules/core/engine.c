@@ -62,7 +62,6 @@ uint32_t kr_engine_define(kr_engine *engine, const uint8_t *kinds, size_t count)
 
 inline void kr_engine_fire_timer(kr_engine *engine)
 {
-    engine->completing = false;
     kr_timer *timer = kr_timers_pop(&engine->timers);
     if (timer->deadline_ns > engine->now_ns)
         engine->now_ns = timer->deadline_ns;

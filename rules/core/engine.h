@@ -16,6 +16,8 @@
 #define KR_ALL_OWNERS_FACTOR 4 /* what all owners together may have of those two */
 #define KR_MAX_ROWS 1000000
 #define KR_MAX_INPUTS 256
+/* Engines that keep step compare the serials of their timers above these bits. `completed` has the later half. */
+#define KR_HALF_STEP_BITS 23
 
 /* The host defines these types first, in this order. */
 enum { KR_TYPE_PRESS, KR_TYPE_RELEASE, KR_TYPE_CHATTER, KR_TYPE_GLITCH, KR_TYPE_LOSS, KR_BUILT_IN_TYPES };

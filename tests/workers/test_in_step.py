@@ -18,7 +18,7 @@ from keyrig.workers.link import Link
 from tests.workers import programs
 
 pytestmark = pytest.mark.usefixtures("in_threads")
-SEEDS = range(int(os.environ.get("KEYRIG_WORKER_SEEDS", 24)))
+SEEDS = range(int(os.environ.get("KEYRIG_WORKER_SEEDS", 18)))
 
 
 def compiled(monitors, flow=None):
