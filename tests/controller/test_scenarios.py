@@ -170,7 +170,7 @@ def test_rules_and_config_are_found_from_the_scenarios_folder(keyrig_test):
         "\ufeff" + f"{SET}expect order at 0.9\n".replace("\n", "\r\n"),
         f"{SET}expect order at 0.9".replace("\n", "\r"),
         f"  Scenario: one\n\n{SET.upper()}\tEXPECT  Order  AT 0.9 s  ",
-        'sep=;\ntime;name;\n0,1;key_a;\n0,5;key_b;\n;;\n0,9;fire;\n'
+        "sep=;\ntime;name;\n0,1;key_a;\n0,5;key_b;\n;;\n0,9;fire;\n"
         'expect order;;\n"expect no print ""a;b""";;',
     ],
 )
