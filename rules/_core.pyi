@@ -3,7 +3,7 @@
 Lists are copied on the way in and made anew for each receiver. Objects inside them are shared.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, Protocol, final
 
 from keyrig.rules import plan
@@ -230,6 +230,9 @@ class Core:
 
     def next_due_ns(self) -> int | None:
         """When `advance` will next have something to do."""
+
+    def held(self, tags: Container[Any], /) -> tuple[int, list[Any]]:
+        """What these owners' listeners, subscriptions and queued work hold: estimated bytes, and objects."""
 
     def statistics(self) -> dict[str, int]: ...
     def close(self) -> None:

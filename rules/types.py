@@ -4,6 +4,8 @@ At run time a value is a plain Python object: bool, int, float, str, list (a seq
 event's fields in order), dict, or None for null.
 """
 
+from typing import Any
+
 from msgspec import Struct
 
 
@@ -22,6 +24,8 @@ STRING = Scalar("string", "s")
 DATE = Scalar("date", "o")  # a datetime.datetime
 CONTEXT = Scalar("context", "o")
 LISTENER = Scalar("listener", "o")
+
+ESCAPES = {'"': '"', "\\": "\\", "n": "\n", "t": "\t", "r": "\r"}  # after a backslash, in a quoted string
 
 
 class SequenceType(Struct, frozen=True):
@@ -73,3 +77,8 @@ class EventType:
 
 
 Type = Scalar | SequenceType | DictionaryType | StreamType | EventType
+
+
+def frozen(value: Any) -> Any:
+    """An event or sequence as a dictionary key."""
+    return tuple(map(frozen, value)) if type(value) is list else value

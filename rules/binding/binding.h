@@ -102,4 +102,7 @@ PyObject *core_fire_timer(Core *self, PyObject *unused);
 PyObject *core_begin_turn(Core *self, PyObject *now_ns);
 PyObject *core_begin_step(Core *self, PyObject *arguments);
 
+/* weighing.c */
+PyObject *core_held(Core *self, PyObject *tags);
+
 #endif

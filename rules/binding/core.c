@@ -233,7 +233,7 @@ static PyMethodDef methods[] = {
     CORE_METHOD(statistics, METH_NOARGS), CORE_METHOD(offer_row, METH_FASTCALL), CORE_METHOD(close, METH_NOARGS),
     CORE_METHOD(sift, METH_VARARGS), CORE_METHOD(scan, METH_VARARGS), CORE_METHOD(play, METH_VARARGS),
     CORE_METHOD(pause, METH_NOARGS), CORE_METHOD(first_timer, METH_NOARGS), CORE_METHOD(fire_timer, METH_NOARGS),
-    CORE_METHOD(begin_turn, METH_O), CORE_METHOD(begin_step, METH_VARARGS), {0},
+    CORE_METHOD(begin_turn, METH_O), CORE_METHOD(begin_step, METH_VARARGS), CORE_METHOD(held, METH_O), {0},
 };
 #define CORE_PROPERTY(property) {.name = #property, .get = (getter)core_##property}
 static PyGetSetDef properties[] = {

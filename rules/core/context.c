@@ -168,6 +168,11 @@ void kr_unsubscribe_all(kr_owner *owner)
         let_go(KR_FIRST(&owner->holds, kr_hold, in_owner));
 }
 
+const kr_channel *kr_held_channel(kr_link *in_holds)
+{
+    return KR_CONTAINER(in_holds, kr_hold, in_owner)->subscription->channel;
+}
+
 void kr_forget_lapsed(kr_engine *engine)
 {
     while (!kr_list_empty(&engine->lapsed)) {

@@ -49,6 +49,7 @@ bool kr_context_hears(const kr_context *context, const kr_channel *channel, uint
 void kr_subscribe(kr_owner *owner, const kr_value *name);
 void kr_unsubscribe(kr_owner *owner, const kr_value *name);
 void kr_unsubscribe_all(kr_owner *owner);
+const kr_channel *kr_held_channel(kr_link *in_holds); /* for a member of an owner's `holds` */
 
 /* Once nothing is queued, forget the subscriptions that have ended. */
 void kr_forget_lapsed(kr_engine *engine);

@@ -97,6 +97,16 @@ void kr_defer(kr_part *part, void (*run)(kr_part *))
     message->run = run;
 }
 
+void kr_each_queued(kr_engine *engine, void (*visit)(const kr_owner *, const kr_event *, void *, void *), void *argument)
+{
+    kr_link *queues[] = {&engine->starts, &engine->newly_routed, &engine->routed, &engine->sent};
+    for (size_t i = 0; i < sizeof queues / sizeof *queues; i++)
+        KR_EACH(link, queues[i]) {
+            const kr_message *message = KR_CONTAINER(link, kr_message, link);
+            visit(message->sender, message->event, message->action, argument);
+        }
+}
+
 /* A bystander may also answer each event of a cycle, so the sender need not be to blame. The owner
  * whose event was answered is, if it still lives. With nobody to blame yet, the chain goes on. */
 static bool break_chain(const kr_message *message)

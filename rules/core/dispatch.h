@@ -22,4 +22,8 @@ bool kr_start(kr_owner *owner, void *action, bool behind_sent);
 /* Have `run(part)` called between callbacks, if the part is still active then. */
 void kr_defer(kr_part *part, void (*run)(kr_part *));
 
+/* Visit each event and each start that is queued. The sender, the event or the action may be NULL. */
+void kr_each_queued(kr_engine *engine, void (*visit)(const kr_owner *sender, const kr_event *, void *action, void *),
+                    void *argument);
+
 #endif

@@ -5,14 +5,14 @@ from typing import Any
 
 from keyrig.rules.expressions.failures import RuleError
 from keyrig.rules.expressions.typed import SQL, Dialect
-from keyrig.rules.types import BOOLEAN, FLOAT, STRING, DictionaryType, EventType, SequenceType, Type
+from keyrig.rules.types import BOOLEAN, ESCAPES, FLOAT, STRING, DictionaryType, EventType, SequenceType, Type
 
 MAX_TEXT = 1_000_000  # characters in one string
 
 Formatter = Callable[[Any], str]
 
 _NOT_FINITE = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}
-_ESCAPES = str.maketrans({'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"})
+_ESCAPED = {ord(character): f"\\{letter}" for letter, character in ESCAPES.items()}
 
 
 def format_float(number: float) -> str:
@@ -27,7 +27,7 @@ def format_float(number: float) -> str:
 
 def quote(text: str) -> str:
     if '"' in text or "\\" in text or not text.isprintable():
-        text = text.translate(_ESCAPES)
+        text = text.translate(_ESCAPED)
     return f'"{text}"'
 
 

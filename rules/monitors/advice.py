@@ -2,7 +2,7 @@
 
 import re
 
-from keyrig.rules.errors import InputError, Place
+from keyrig.rules.errors import InputError, Place, did_you_mean
 from keyrig.rules.monitors.unsupported import refuse
 
 # These are looked for in the text up to and including the word that the parser stopped at.
@@ -20,6 +20,37 @@ _SLIPS = [
     (r"/\*$", "this comment is never closed", "End it with */."),
     (r"@$", "annotations are not supported", "Remove the annotation."),
     (r"\bfor\s*\($", "there is no counting 'for'", "Write `for x in sequence { ... }`, or use while."),
+    (r"[(,]\s*on\s+\S+$", "'on' cannot be an argument", "Keep it first: listener kept := on ... { ... }"),
+    (r"(^|[;{}])\s*[\w.]+\s+\w+\s*,$", "a declaration names one variable", "Declare each on its own."),
+]
+# These apply between `on` and its block.
+_SLIPS_IN_ON = [
+    (r"\)\s*\w+\s*\{$", "the event's name needs 'as' before it", "Write it as `on all Event() as e {`."),
+    (r"\w\s*(\bas|[{:]|->)$", "an event needs its brackets here", "Write () after its name, as in key_a()."),
+    (r"\([^()]*\b(and|or)$", "a template's tests are a list", "Put commas between them: all must hold."),
+    (
+        r"[(,]\s*\w+\.\w+\s*[<>!]?[=<>]$",
+        "a template tests only its own fields",
+        "Test it with 'if' in the block.",
+    ),
+]
+_STARTERS = [
+    "print",
+    "log",
+    "route",
+    "send",
+    "emit",
+    "enqueue",
+    "spawn",
+    "return",
+    "throw",
+    "on",
+    "if",
+    "while",
+    "for",
+    "try",
+    "action",
+    "constant",
 ]
 
 
@@ -35,7 +66,11 @@ def advise(found: str, expected: set[str], place: Place) -> InputError | None:
         so_far += line[end]
     elif found in ("+", "-"):
         return None
-    for pattern, message, hint in _SLIPS:
+    statement = re.split(r"[;{}](?=.)", so_far)[-1].strip()
+    if misspelt := _misspelt(statement, place):
+        return misspelt
+    in_on = re.search(r"\bon\b", statement) and "AND" not in expected
+    for pattern, message, hint in _SLIPS + (_SLIPS_IN_ON if in_on else []):
         if re.search(pattern, so_far):
             return InputError(message, place, hint)
     if not found and {"RBRACE", "SEMICOLON"} <= expected:
@@ -47,4 +82,16 @@ def advise(found: str, expected: set[str], place: Place) -> InputError | None:
         return InputError("'=' only compares", place, "Assign with ':='.")
     if "THEN" in expected or (expected == {"LBRACE"} and found):
         return InputError("a block must follow here", place, "Put the statements between { and }.")
+    return None
+
+
+def _misspelt(statement: str, place: Place) -> InputError | None:
+    """A misspelt keyword is taken for a name, so the parser stops only further on."""
+    first = re.match(r'([A-Za-z]+)\s+(["\w])', statement)
+    if not first or first[1] in _STARTERS:
+        return None
+    if first[1].lower() in _STARTERS or first[2] == '"':
+        hint = did_you_mean(first[1].lower(), _STARTERS)
+        if hint.startswith("Did"):
+            return InputError(f"'{first[1]}' does not start a statement", place, hint)
     return None

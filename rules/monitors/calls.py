@@ -36,6 +36,9 @@ THIS_LISTENER = ".listener"  # the local that a bare `quit()` uses
 
 _LEFT_OUT = {
     "getTime": "Read currentTime in the listener.",
+    "isExternal": "Give the event a field that says where it came from.",
+    "isEmpty": "Compare size() with 0.",
+    "hash": "Use the value itself as the key.",
     "toDecimal": "Use float.",
     **dict.fromkeys(("matches", "search", "groupSearch", "replace"), "Use find() or replaceAll()."),
 }
@@ -182,7 +185,8 @@ def _built_in(scope: "ActionScope", node: Call, method: Method, target: Typed | 
 def _subscription(scope: "ActionScope", node: Call, name: str) -> Typed:
     if name not in (known := ("subscribe", "unsubscribe")):
         raise InputError(f"monitor has no action '{name}'", node.place, did_you_mean(name, known))
-    return Typed(on_run(name, load(INSTANCE), *_arguments(scope, node, [Field("channel", STRING)])), NOTHING)
+    (channel,) = _arguments(scope, node, [Field("channel", STRING)])
+    return Typed(on_instance(name, channel), NOTHING)
 
 
 def _rig(scope: "ActionScope", node: Call, name: str) -> Typed:

@@ -27,6 +27,7 @@ class Site(Struct, frozen=True):
     slots: tuple[EventType, ...]
     labelled: tuple[plan.Within | plan.Not, ...]  # by label
     late_texts: dict[int, tuple[str, ...]]  # how the values of each late node were written
+    repeatable: frozenset[int]  # the late nodes whose values are plain fields, and so can be read again
 
 
 class Module:

@@ -44,18 +44,19 @@ class Family:
             raise Runaway(f"its instances took more than {limits.MAX_MONITOR_STEPS:,} steps for one event")
 
     def weigh(self) -> None:
-        """Measure the variables of every instance and of the running actions."""
-        roots: list[Any] = [instance.values for instance in self.instances]
+        """Measure the variables of every instance and running action, and what waits in the core."""
+        in_core, roots = self.run.core.held(self.instances)
+        roots += (instance.values for instance in self.instances)
         frame: FrameType | None = sys._getframe()
         while frame:
             if frame.f_globals is self.run.namespace:
                 # A name that starts with a dot holds a copy of what an expression last worked out.
                 roots += (value for name, value in frame.f_locals.items() if name[0] != ".")
             frame = frame.f_back
-        held = held_bytes(roots)
+        held = in_core + held_bytes(roots)
         self.allowance = max(limits.MAX_HELD_BYTES // 4, held // 2)
         if held > limits.MAX_HELD_BYTES:
-            raise Runaway(f"its variables grew past the limit of {limits.MAX_HELD_BYTES >> 20} MiB")
+            raise Runaway(f"what it holds grew past the limit of {limits.MAX_HELD_BYTES >> 20} MiB")
 
     def report(self, instance: Instance, error: Exception) -> None:
         if not isinstance(error, _OF_THE_RULE):

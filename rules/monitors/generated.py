@@ -52,6 +52,19 @@ def spend(steps: int) -> list[ast.stmt]:
     ]
 
 
+def allow(size: int) -> list[ast.stmt]:
+    """Instance.grow, without the call and the steps."""
+    family = member(load(INSTANCE), "family")
+    return [
+        ast.AugAssign(ast.Attribute(family, "allowance", ast.Store()), ast.Sub(), constant(size)),
+        ast.If(
+            compare(member(family, "allowance"), ast.Lt(), constant(0)),
+            [ast.Expr(call(member(family, "weigh")))],
+            [],
+        ),
+    ]
+
+
 def new_value(unit: Unit, type: Type) -> ast.expr:
     match type:
         case SequenceType():

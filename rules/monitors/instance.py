@@ -109,6 +109,14 @@ class Instance:
         except LimitError as error:
             raise Runaway(str(error)).with_traceback(error.__traceback__) from None
 
+    def subscribe(self, channel: str) -> None:
+        self.grow(limits.LISTENER_BYTES + len(channel))
+        self.family.run.subscribe(self, channel)
+
+    def unsubscribe(self, channel: str) -> None:
+        self.spend(len(channel) // BYTES_A_STEP)
+        self.family.run.unsubscribe(self, channel)
+
     def die(self) -> None:
         raise Die
 

@@ -15,6 +15,7 @@ MAX_EVENT_VALUES = 10_000  # fields of an event, with those of the events inside
 # A turn of a loop or a call is one step. These cost more.
 OUTPUT_STEPS = 20
 ORDER_STEPS = 1_000
+LISTENER_BYTES = 400  # what an `on` or a subscription is taken to add, until the next weighing
 BYTES_A_STEP = 256  # of a string that is read or made
 
 

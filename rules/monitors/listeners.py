@@ -13,8 +13,9 @@ from keyrig.rules.monitors import syntax as s
 from keyrig.rules.monitors.calls import THIS_LISTENER
 from keyrig.rules.monitors.compiled import EXPLAINING, INSTANCE, Site
 from keyrig.rules.monitors.frames import as_target
-from keyrig.rules.monitors.generated import new_value, on_owner, on_run
+from keyrig.rules.monitors.generated import allow, new_value, on_owner, on_run
 from keyrig.rules.monitors.instance import Instance
+from keyrig.rules.monitors.limits import LISTENER_BYTES
 from keyrig.rules.monitors.patterns import PatternCompiler, Slot
 from keyrig.rules.monitors.scope import ActionScope
 from keyrig.rules.monitors.values import Handle, default, is_flat
@@ -30,7 +31,8 @@ def compile_on(
     pattern = compiler.compile(node.pattern)
     slots = list(compiler.slots.values())
     types = tuple(slot.type for slot in slots)
-    site = Site(unit.fresh(), node.place, pattern, types, tuple(compiler.labelled), compiler.late_texts)
+    labelled, repeatable = tuple(compiler.labelled), frozenset(compiler.repeatable)
+    site = Site(unit.fresh(), node.place, pattern, types, labelled, compiler.late_texts, repeatable)
     scope.shared.module.sites.append(site)
 
     with scope.frame.block():
@@ -42,15 +44,17 @@ def compile_on(
     action = closure(scope, node, list(frame.captured), events, body)
 
     values, values_again = unit.keep(tuple_of(compiler.values))
+    late, late_again = unit.keep(_late(scope, node, compiler))
     on_miss = constant(None)
     if site.labelled:
-        explainer = on_run("on_miss", load(INSTANCE), unit.bind(site), values_again)
+        explainer = on_run("on_miss", load(INSTANCE), unit.bind(site), values_again, late_again)
         on_miss = ast.IfExp(load(EXPLAINING), explainer, on_miss)
-    listen = on_owner("listen", load(site.name), values, action, _late(scope, node, compiler), on_miss)
+    listen = on_owner("listen", load(site.name), values, action, late, on_miss)
+    prelude = [*compiler.prelude, *allow(LISTENER_BYTES)]
     if not (keep or handle in frame.captured):
-        return [*compiler.prelude, ast.Expr(listen)]
+        return [*prelude, ast.Expr(listen)]
     return [
-        *compiler.prelude,
+        *prelude,
         assign(handle, call(unit.bind(Handle))),
         *(keep(load(handle)) if keep else []),
         ast.Assign([ast.Attribute(load(handle), "listener", ast.Store())], listen),

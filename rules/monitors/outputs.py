@@ -41,6 +41,11 @@ def compile_deliver(scope: ActionScope, node: s.Deliver) -> list[ast.stmt]:
     # The core copies the list of fields, but not the containers inside it.
     fields = unit.fresh()
     lines = [assign(fields, given.code if is_flat(event) else on_instance("copy", given.code))]
+    lines += (  # It also copies each string.
+        ast.Expr(scope.compiler.watched(Typed(item(load(fields), position), STRING)))
+        for position, field in enumerate(event.fields)
+        if field.type == STRING
+    )
     if node.verb == "route":
         return [*lines, ast.Expr(call(member(load(CORE), "route"), constant(event.number), load(fields)))]
     to = scope.value(node.to) if node.to else Typed(constant(""), STRING)

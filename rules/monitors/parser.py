@@ -11,9 +11,9 @@ from keyrig.rules.errors import InputError, Place, Source, did_you_mean
 from keyrig.rules.expressions import Binary, Call, Index, Literal, Member, Name, Node, Unary, dotted, wrap
 from keyrig.rules.monitors import syntax as s
 from keyrig.rules.monitors.advice import advise
-from keyrig.rules.monitors.library.reading import ESCAPES
 from keyrig.rules.monitors.queries.parser import QueryBuilder
 from keyrig.rules.parsing import Builder, Grammar
+from keyrig.rules.types import ESCAPES
 
 _LEVELS = ("CRIT", "FATAL", "ERROR", "WARN", "INFO", "DEBUG", "TRACE")
 _LONGEST_INTEGER = 40

@@ -10,7 +10,7 @@ from msgspec import Struct
 from keyrig.rules import plan
 from keyrig.rules._core import MAX_PATTERN_DEPTH
 from keyrig.rules.errors import InputError, did_you_mean
-from keyrig.rules.expressions import Literal, Node, RuleError, call, constant, dotted, load
+from keyrig.rules.expressions import Literal, Node, RuleError, Typed, call, constant, dotted, load
 from keyrig.rules.expressions.unit import assign, located, tuple_of
 from keyrig.rules.monitors import calendar
 from keyrig.rules.monitors import syntax as s
@@ -49,6 +49,7 @@ class PatternCompiler:
         self.values: list[ast.expr] = []
         self.late_values: list[list[ast.expr]] = []  # of each late node
         self.late_texts: dict[int, tuple[str, ...]] = {}
+        self.repeatable: set[int] = set()  # late nodes whose values can be asked for again, with no effect
         self.late_captured: dict[str, None] = {}  # the generated names that late values read
         self._bound: list[str] = []  # each binding so far
 
@@ -93,7 +94,7 @@ class PatternCompiler:
             for op, value in qualifier.tests:
                 _check_testable(field, op, qualifier)
                 tests.append((position, OPS[op]))
-                expect = partial(self._scope.expect, value, field.type, f"'{field.name}' of {event}")
+                expect = partial(self._qualifier, value, field, event)
                 text = shown(field.type, value.value) if _is_literal(value, field) else dotted(value)
                 values.append(self._value(expect, visible, text))
         first, late = self._place(values)
@@ -104,6 +105,10 @@ class PatternCompiler:
             plan.Mode[node.mode.upper()],
             late,
         )
+
+    def _qualifier(self, value: Node, field: Field, event: EventType) -> ast.expr:
+        code = self._scope.expect(value, field.type, f"'{field.name}' of {event}")
+        return self._scope.compiler.watched(Typed(code, field.type))  # the core copies a string
 
     def _bind(self, binding: s.Binding, event: EventType) -> int:
         name = binding.name
@@ -179,6 +184,8 @@ class PatternCompiler:
         late = len(self.late_values)
         self.late_values.append([self._for_later(value) for value in values])
         self.late_texts[late] = tuple(value.text for value in values)
+        if not any(value.late and value.text == "..." for value in values):
+            self.repeatable.add(late)
         return 0, late
 
 

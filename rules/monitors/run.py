@@ -8,7 +8,7 @@ from keyrig.rules import _core, plan
 from keyrig.rules.expressions import RuleError
 from keyrig.rules.monitors import calendar, compiled
 from keyrig.rules.monitors.family import Family
-from keyrig.rules.monitors.misses import explain
+from keyrig.rules.monitors.misses import Late, Misses
 from keyrig.rules.monitors.values import CONTEXTS, NO_CONTEXT, Context, Counter, default
 from keyrig.rules.monitors.view import view
 from keyrig.rules.records import Led, Order, Send
@@ -119,9 +119,9 @@ class Run:
         return calendar.until(schedule, self.runtime.unix_ns(), self.runtime.utc_offset_s)
 
     def on_miss(
-        self, instance: "Instance", site: compiled.Site, values: tuple[Any, ...]
+        self, instance: "Instance", site: compiled.Site, values: tuple[Any, ...], late: Late | None
     ) -> Callable[..., None]:
-        return partial(explain, self.runtime, instance.family.monitor.name, site, values)
+        return partial(self.runtime.part(Misses).explain, instance, site, values, late)
 
     # The rig: `keyrig.order` and the rest.
 

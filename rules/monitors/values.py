@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from typing import Any, Protocol
 
 from keyrig.rules import _core
@@ -134,6 +135,10 @@ def held_bytes(roots: Iterable[Any]) -> int:
         kind = type(value)
         if kind is str:
             total += len(value)
+        elif kind is partial:  # a listener's block, or a start, with the values that it was given
+            pending.append(value.args)
+        elif kind is Context:
+            total += len(value.name)
         elif (kind is list or kind is dict or kind is tuple) and id(value) not in seen:
             seen.add(id(value))
             total += _CONTAINER_BYTES + ITEM_BYTES * len(value)
@@ -143,11 +148,6 @@ def held_bytes(roots: Iterable[Any]) -> int:
             if len(value) <= _MOST_FIELDS or not isinstance(next(iter(value)), int | float):
                 pending += value
     return total
-
-
-def frozen(value: Any) -> Any:
-    """An event or sequence as a dictionary key."""
-    return tuple(map(frozen, value)) if type(value) is list else value
 
 
 def thawed(key: Any) -> Any:

@@ -11,6 +11,7 @@ from keyrig.rules.errors import printable
 from keyrig.rules.types import (
     BOOLEAN,
     DATE,
+    ESCAPES,
     FLOAT,
     INTEGER,
     STRING,
@@ -19,6 +20,7 @@ from keyrig.rules.types import (
     Scalar,
     SequenceType,
     Type,
+    frozen,
 )
 
 MAX_NESTING = 100
@@ -26,15 +28,14 @@ MAX_SECONDS = 9 * 10**9
 _TOKEN = re.compile(r'\s*("(?:[^"\\]++|\\.)*+"|[^\s"()\[\]{},:]+|\S|$)')
 _NUMBER = re.compile(r"[-+]?([0-9]++\.?[0-9]*+|\.[0-9]++)([eE][-+]?[0-9]{1,9})?")
 _NAMED_FLOAT = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
-_ESCAPES = {'"': '"', "\\": "\\", "n": "\n", "t": "\t", "r": "\r"}
-_ESCAPED = {ord(character): f"\\{letter}" for letter, character in _ESCAPES.items()}
+_ESCAPED = {ord(character): f"\\{letter}" for letter, character in ESCAPES.items()}
 
 
-def read_literal(text: str, type: Type) -> Any:
+def read_literal(text: str, type: Type, nulls: bool = True) -> Any:
     """The value that `text` spells in .evt syntax. ValueError says what is wrong with it."""
     if type == DATE and not text.startswith('"'):
         return parse_date(text)
-    literal = _Literal(text)
+    literal = _Literal(text, nulls)
     value = literal.value(type, 1)
     literal.expect("", "nothing more")
     return value
@@ -63,12 +64,13 @@ def read_seconds(text: str) -> int:
 
 
 class _Literal:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, nulls: bool) -> None:
+        self._nulls = nulls
         self._tokens = (match[1] for match in _TOKEN.finditer(text))
         self._token = next(self._tokens)
 
     def value(self, type: Type, depth: int, nullable: bool = False) -> Any:
-        if nullable and self._token.lower() == "null":
+        if nullable and self._nulls and self._token.lower() == "null":
             self._take()
             return None
         if isinstance(type, Scalar):
@@ -77,7 +79,7 @@ class _Literal:
             raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING}")
         if isinstance(type, SequenceType):
             return [self.value(type.item, depth + 1) for _ in self._items("[", "]")]
-        if isinstance(type, DictionaryType) and isinstance(type.key, Scalar):
+        if isinstance(type, DictionaryType):
             return dict(self._entry(type, depth + 1) for _ in self._items("{", "}"))
         if isinstance(type, EventType):
             return self._event(type, depth + 1)
@@ -106,7 +108,7 @@ class _Literal:
         self.expect(closing, f"',' or '{closing}'")
 
     def _entry(self, type: DictionaryType, depth: int) -> tuple[Any, Any]:
-        key = self.value(type.key, depth)
+        key = frozen(self.value(type.key, depth))
         self.expect(":")
         return key, self.value(type.value, depth)
 
@@ -146,6 +148,6 @@ class _Literal:
 
 
 def _unescape(escape: re.Match[str]) -> str:
-    if escape[1] not in _ESCAPES:
+    if escape[1] not in ESCAPES:
         raise ValueError(f"'\\{printable(escape[1])}' is not an escape; a backslash is written \\\\")
-    return _ESCAPES[escape[1]]
+    return ESCAPES[escape[1]]

@@ -8,8 +8,17 @@ from keyrig.rules.monitors.instance import Instance
 from keyrig.rules.monitors.library.method import Method
 from keyrig.rules.monitors.limits import BYTES_A_STEP, MAX_ITEMS, check_items
 from keyrig.rules.monitors.misses import shown
-from keyrig.rules.monitors.values import ITEM_BYTES, NOTHING, default, frozen, is_plain, thawed
-from keyrig.rules.types import BOOLEAN, CONTEXT, INTEGER, DictionaryType, EventType, SequenceType, Type
+from keyrig.rules.monitors.values import ITEM_BYTES, NOTHING, default, is_plain, thawed
+from keyrig.rules.types import (
+    BOOLEAN,
+    CONTEXT,
+    INTEGER,
+    DictionaryType,
+    EventType,
+    SequenceType,
+    Type,
+    frozen,
+)
 
 Item = TypeVar("Item")
 

@@ -33,6 +33,7 @@ _OF_SCALARS: dict[Type, dict[str, Method]] = {
     },
     EXCEPTION: {
         "getMessage": Method(str, (), STRING),
+        "toStringWithStackTrace": Method(str, (), STRING),
         "getType": Method(lambda error: getattr(error, "kind", "RuntimeError"), (), STRING),
     },
 }

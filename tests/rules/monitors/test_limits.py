@@ -121,7 +121,41 @@ def test_memory(monkeypatch):
         '}} print "done"; }}'
     )
     assert passes(members.format(950))
-    assert stops(members.format(1600), "its variables grew")
+    assert stops(members.format(1600), "what it holds grew")
+
+
+KILOBYTE = '"' + "x" * 1000 + '"'
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        "string own := text + i.toString(); on E() print own;",
+        "sequence<integer> own; own.setSize(25); on E() print own.toString();",
+        "on Text(text) {}",
+        "route Text(text);",
+        "enqueue Text(text);",
+        "monitor.subscribe(text + i.toString());",
+        "on " + " or ".join(["E()"] * 5) + " {} on E() {}",
+    ],
+)
+def test_memory_that_only_the_core_holds(monkeypatch, keep):
+    monkeypatch.setattr(limits, "MAX_HELD_BYTES", 1 << 20)
+
+    def members(count):
+        loop = f"while i < {count} {{ i := i + 1; {keep} }}"
+        onload = f'action onload() {{ string text := {KILOBYTE}; integer i; {loop} print "done"; }}'
+        return f"event Text {{ string text; }} {onload}"
+
+    assert passes(members(700))
+    assert stops(members(1_700), "what it holds grew")
+
+
+def test_memory_of_events_that_wait_for_a_second(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_HELD_BYTES", 1 << 20)
+    members = f"""event Text {{ string text; }} action onload() {{
+        on all Text() as first -> E() {{}} on all wait(0.002) route Text({KILOBYTE}); }}"""
+    assert stops(members.replace("\n", ""), "what it holds grew")
 
 
 def test_a_small_value_with_a_vast_text(few_steps):

@@ -59,6 +59,16 @@ STATEMENTS = [
     ("print ^'a';", "double quotes", '"text"'),
     ('print ^"a;', "never closed", "End it"),
     ("print ^\u201ca\u201d;", "curly quote", "straight"),
+    ('Print ^"a";', "'Print' does not start", "'print'"),
+    ('prnt ^"a";', "'prnt' does not start", "'print'"),
+    ("On all ^A() {}", "'On' does not start", "'on'"),
+    ("integer a^, b;", "names one variable", "on its own"),
+    ("on all A ^as a {}", "needs its brackets", "()"),
+    ("on key_a ^-> fire() {}", "needs its brackets", "()"),
+    ("on all A() a ^{}", "needs 'as'", "as e"),
+    ("on A(n > 1 ^and n < 5) {}", "tests are a list", "commas"),
+    ("on A(inner.n ^= 1) {}", "only its own fields", "'if'"),
+    ("sequence<listener> s; s.append(on ^all A() {});", "cannot be an argument", "listener kept"),
     ("^/* open", "never closed", "*/"),
 ]
 FILES = [

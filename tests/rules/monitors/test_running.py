@@ -7,6 +7,7 @@ from keyrig.rules.catalog import FeedSetup, Setup
 from keyrig.rules.errors import Source
 from keyrig.rules.monitors import view
 from keyrig.rules.monitors.instance import Instance
+from keyrig.rules.monitors.misses import MAX_UNDECIDED
 from keyrig.rules.monitors.values import Context
 from keyrig.rules.program import load
 from keyrig.rules.reading.replay import replay_text
@@ -39,6 +40,47 @@ def test_an_unknown_reading_is_blank_and_satisfies_no_qualifier():
     )
     records = replay_text("1,Oven,,\n", Source("m.mon", text), setup=setup)
     assert [record.text for record in records] == ["Oven(NaN,0)"]
+
+
+def misses(timeline, members):
+    source = Source("m.mon", f"monitor M {{ {members} }}")
+    return [
+        (each.t_ns / 1e9, getattr(each, "late_ns", "print"))
+        for each in replay_text(timeline, source, explain=True)
+    ]
+
+
+def test_a_miss_says_how_late_even_after_its_instance_has_ended():
+    members = "action onload() { on key_a() -> fire() within(1.0) {} }"
+    assert misses("1,key_a\n2.25,fire\n", members) == [(2.25, 250_000_000)]
+    assert misses("1,key_a\n3,fire\n", members) == [(3, None)]
+    assert misses("1,key_a\n2.5,keyrig.Stop\n", members) == [(2.5, None)]
+
+
+def test_a_long_within_is_not_kept_waiting_as_long_again():
+    members = "action onload() { on fire() within(60.0) {} }"
+    assert misses("62.999,fire\n", members) == [(62.999, 2_999_000_000)]
+    assert misses("63,fire\n", members) == [(63, None)]
+
+
+def test_only_so_many_misses_wait():
+    members = "action onload() { integer i; while i <= %d { i := i + 1; on fire() within(1.0) {} } }"
+    assert misses("1.5,fire\n", members % MAX_UNDECIDED) == [(1, None)] + [(1.5, 500_000_000)] * MAX_UNDECIDED
+
+
+def test_waiting_for_a_late_event_changes_no_result():
+    members = """action onload() {
+            on all unmatched fire() print "spare";
+            on Press() as press -> Press(input = noisy(press.input)) within(0.1) {}
+            on key_a() -> fire() within(1.0) {}
+        }
+        action noisy(string text) returns string { print "once"; return text; }"""
+    assert misses("1,key_a\n2.5,fire\n", members) == [
+        (1, "print"),
+        (1.1, None),
+        (2.5, "print"),
+        (2.5, 500_000_000),
+    ]
 
 
 def test_runs_of_one_program_share_nothing():
