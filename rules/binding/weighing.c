@@ -5,7 +5,8 @@
 #include "context.h"
 #include "dispatch.h"
 
-#define PIECE_BYTES 100 /* a branch, a subscription or a queued message */
+#define PIECE_BYTES 150 /* a branch, a subscription or a queued message */
+#define LISTENER_BYTES 250
 #define VALUE_BYTES 16
 
 typedef struct {
@@ -67,6 +68,7 @@ static void add_owner(Scales *scales, kr_owner *owner)
         if (!kr_is_listener(part))
             continue;
         const kr_listener *listener = (const kr_listener *)part;
+        scales->bytes += LISTENER_BYTES;
         add_event(scales, listener->given.values);
         add_object(scales, listener->given.action);
         add_object(scales, listener->given.late);

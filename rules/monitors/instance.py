@@ -9,7 +9,7 @@ from keyrig.rules.expressions import RuleError
 from keyrig.rules.expressions.printing import limit_text
 from keyrig.rules.monitors import limits
 from keyrig.rules.monitors.limits import BYTES_A_STEP, Overrun, Runaway
-from keyrig.rules.monitors.values import ITEM_BYTES, NO_CONTEXT, Context, deep_copy
+from keyrig.rules.monitors.values import ITEM_BYTES, NO_CONTEXT, Context, deep_copy, text_bytes
 
 if TYPE_CHECKING:
     from random import Random
@@ -77,7 +77,7 @@ class Instance:
             family.weigh()
 
     def long_text(self, text: str) -> str:
-        self.grow(len(text))
+        self.grow(text_bytes(text))
         return limit_text(text)
 
     def walked(self, value: Any) -> Any:

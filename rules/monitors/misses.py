@@ -106,6 +106,10 @@ class Misses:
     ) -> None:
         """In case the event is only late. The listener has its own owner, so that the instance can end."""
         assert instance.context.in_core
+        if instance.context is not instance.family.run.main:
+            # It may be in a worker, which is not told when the run ends, so nothing may be left unsaid.
+            conclude(None)
+            conclude = partial(_only_if_late, conclude)
         owner, deadline_ns = self._core.owner(instance.context.in_core, None), self._core.now_ns
         self._undecided[owner] = conclude
         owner.listen(
@@ -123,6 +127,11 @@ class Misses:
     def _finish(self) -> None:
         for owner in list(self._undecided):
             self._decide(owner, None)
+
+
+def _only_if_late(conclude: Conclude, late_ns: int | None) -> None:
+    if late_ns is not None:
+        conclude(late_ns)
 
 
 def shown(type: Type, value: Any) -> str:

@@ -125,6 +125,10 @@ def deep_copy(value: Any) -> tuple[Any, int]:
     return root[0], items
 
 
+def text_bytes(text: str) -> int:
+    return len(text) if text.isascii() else 4 * len(text)
+
+
 def held_bytes(roots: Iterable[Any]) -> int:
     """An estimate that is the same on every machine. A string counts each time that it is held."""
     total = 0
@@ -134,7 +138,7 @@ def held_bytes(roots: Iterable[Any]) -> int:
         value = pending.pop()
         kind = type(value)
         if kind is str:
-            total += len(value)
+            total += text_bytes(value)
         elif kind is partial:  # a listener's block, or a start, with the values that it was given
             pending.append(value.args)
         elif kind is Context:

@@ -136,7 +136,8 @@ KILOBYTE = '"' + "x" * 1000 + '"'
         "route Text(text);",
         "enqueue Text(text);",
         "monitor.subscribe(text + i.toString());",
-        "on " + " or ".join(["E()"] * 5) + " {} on E() {}",
+        "on E() or E() {} on E() {}",
+        'string own := "' + "\U0001f321" * 300 + '" + i.toString(); on E() print own;',
     ],
 )
 def test_memory_that_only_the_core_holds(monkeypatch, keep):
@@ -147,8 +148,8 @@ def test_memory_that_only_the_core_holds(monkeypatch, keep):
         onload = f'action onload() {{ string text := {KILOBYTE}; integer i; {loop} print "done"; }}'
         return f"event Text {{ string text; }} {onload}"
 
-    assert passes(members(700))
-    assert stops(members(1_700), "what it holds grew")
+    assert passes(members(500))
+    assert stops(members(1_500), "what it holds grew")
 
 
 def test_memory_of_events_that_wait_for_a_second(monkeypatch):

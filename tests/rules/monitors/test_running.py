@@ -57,6 +57,12 @@ def test_a_miss_says_how_late_even_after_its_instance_has_ended():
     assert misses("1,key_a\n2.5,keyrig.Stop\n", members) == [(2.5, None)]
 
 
+def test_in_another_context_a_miss_is_told_at_once_and_lateness_follows():
+    members = 'action onload() { spawn f() to context("c", true); } action f() { on fire() within(1.0) {} }'
+    assert misses("1.25,fire\n", members) == [(1, None), (1.25, 250_000_000)]
+    assert misses("2,fire\n", members) == [(1, None)]
+
+
 def test_a_long_within_is_not_kept_waiting_as_long_again():
     members = "action onload() { on fire() within(60.0) {} }"
     assert misses("62.999,fire\n", members) == [(62.999, 2_999_000_000)]
