@@ -1,8 +1,10 @@
 """The parser set-up that monitors and ON/WHEN/THEN rules share."""
 
+import gc
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -46,7 +48,8 @@ class Grammar:
 
     def parse(self, source: Source, builder: Builder) -> Any:
         try:
-            tree = self._parser.parse(source.text)
+            with _no_collection():
+                tree = self._parser.parse(source.text)
         except UnexpectedToken as error:
             raise self._unexpected(source, error) from None
         except UnexpectedCharacters as error:
@@ -93,6 +96,18 @@ class Grammar:
             return self._terms[terminal]
         pattern = self._parser.get_terminal(terminal).pattern
         return f"'{pattern.value}'" if pattern.type == "str" else terminal.strip("_").lower()
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Tables and trees are many objects and no garbage, and searching them for some slows the start."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _one_of(choices: list[str]) -> str:

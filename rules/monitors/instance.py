@@ -68,9 +68,11 @@ class Instance:
         if self.fuel < 0:
             self.refuel()
 
-    def grow(self, size: int) -> None:
-        """Account for about `size` bytes of new values."""
-        self.spend(size // BYTES_A_STEP)
+    def grow(self, size: int, steps: int = 0) -> None:
+        """Account for about `size` bytes of new values, and spend any further steps that they took."""
+        self.fuel -= steps + size // BYTES_A_STEP
+        if self.fuel < 0:
+            self.refuel()
         family = self.family
         family.allowance -= size
         if family.allowance < 0:
@@ -92,8 +94,7 @@ class Instance:
 
     def copy(self, value: Any) -> Any:
         copy, items = deep_copy(value)
-        self.spend(items)
-        self.grow(items * ITEM_BYTES)
+        self.grow(items * ITEM_BYTES, items)
         return copy
 
     # Statements

@@ -35,8 +35,7 @@ def is_ordered(type: Type, inside: tuple[EventType, ...] = ()) -> bool:
 
 
 def made(instance: Instance, items: list[Item]) -> list[Item]:
-    instance.spend(len(items))
-    instance.grow(len(items) * ITEM_BYTES)
+    instance.grow(len(items) * ITEM_BYTES, len(items))
     return items
 
 
@@ -66,7 +65,8 @@ def add(instance: Instance, pairs: dict[Any, Any], key: Any, value: Any) -> None
     if key not in pairs:
         if key != key:
             raise RuleError("NaN cannot be a key")
-        check_items(len(pairs) + 1)
+        if len(pairs) >= MAX_ITEMS:
+            check_items(len(pairs) + 1)
         instance.grow(BYTES_A_STEP)
     pairs[key] = value
 
@@ -148,11 +148,12 @@ def sequence_methods(type: SequenceType) -> dict[str, Method]:
 def dictionary_methods(type: DictionaryType) -> dict[str, Method]:
     key_type, value_type = type.key, type.value
     blank = default(value_type)
+    blank_is_shared = not isinstance(blank, list | dict)
 
     def get_or_default(instance: Instance, pairs: dict[Any, Any], key: Any) -> Any:
         if key in pairs:
             return pairs[key]
-        return instance.copy(blank) if isinstance(blank, list | dict) else blank
+        return blank if blank_is_shared else instance.copy(blank)
 
     def get_or_add(instance: Instance, pairs: dict[Any, Any], key: Any, value: Any) -> Any:
         if key not in pairs:
