@@ -11,7 +11,7 @@ SANITIZED_RUN = PYTHONPATH=$(abspath $(SANITIZED)) PYTHONMALLOC=malloc \
 
 test-sanitizers: $(VENV)/extra-test $(SANITIZED)
 	$(SANITIZED_RUN) $(BIN)/python tests/sanitized.py
-	$(SANITIZED_RUN) $(BIN)/pytest --capture=sys -q $(or $(ARGS),tests/rules tests/hw tests/controller)
+	$(SANITIZED_RUN) $(BIN)/pytest --capture=sys -q $(or $(ARGS),tests/rules tests/hw tests/controller tests/workers/test_in_step.py)
 
 $(SANITIZED): $(SDIST)
 	rm -rf $@

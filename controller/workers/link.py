@@ -37,7 +37,7 @@ class Link:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
                     pass_fds=[theirs.fileno()],
-                    start_new_session=True,
+                    process_group=0,  # out of reach of Ctrl-C; a new session would escape its niceness
                 )
         except OSError as error:
             raise RigError(f"worker {number} cannot be started: {error.strerror}. Use fewer") from None
