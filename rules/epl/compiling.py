@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from keyrig.rules.counting import counts_in
 from keyrig.rules.epl.actions import compile_action
 from keyrig.rules.epl.compiled import Case, Clause, CompiledRule
 from keyrig.rules.epl.field_types import in_our_words
@@ -14,6 +15,7 @@ from keyrig.rules.epl.windows import WindowPlan
 from keyrig.rules.errors import InputError
 from keyrig.rules.expressions import Binary, Node, Unit
 from keyrig.rules.pushdown import Column, Level, Reading, Recipe, condition_of, conjuncts, tests_of
+from keyrig.rules.records import Order
 from keyrig.rules.types import BOOLEAN, FLOAT, INTEGER, STRING, EventType
 
 MAX_TRIGGERS = 16  # streams that one rule runs on
@@ -82,6 +84,12 @@ def _case(rule: RuleDefinition, scope: RuleScope) -> Case:
     reads = scope.reads[first_read:]
     arguments = [argument for action in rule.actions for argument in action.arguments or ()]
     records = tuple(step.record for step in steps if step.record)
+    operands = {id(read.node): read.in_core for read in scope.reads}
+    for clause in clauses:
+        for window, more in counts_in(
+            clause.node, lambda node: scope.windows.counted(operands.get(id(node)))
+        ):
+            window.note_count(more, for_order=Order in records)
     countable = len(records) == len(steps) and not _can_fail(arguments, reads)
     later_reads = [*reads, *(read for clause in on_tick for read in clause.reads)]
     return Case(

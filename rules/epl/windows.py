@@ -12,6 +12,7 @@ from keyrig.rules.epl.syntax import StreamDefinition
 from keyrig.rules.errors import InputError, Place
 from keyrig.rules.expressions import describe_failure
 from keyrig.rules.plan import Aggregate, Function, Op, Test, Wait, WindowSpec
+from keyrig.rules.pushdown import Reading
 from keyrig.rules.runtime import Runtime
 from keyrig.rules.types import EventType, Scalar
 
@@ -27,6 +28,15 @@ class _Planned(Struct):
     spec: WindowSpec
     place: Place
     is_latest: bool
+    counts: set[tuple[bool, bool]] = set()
+
+    def note_count(self, wants_more: bool, for_order: bool) -> None:
+        self.counts.add((for_order, wants_more))
+
+    @property
+    def is_ban(self) -> bool:
+        """Whether its presses stop rules, rather than let them act. Rules that order have the last word."""
+        return bool(self.counts) and not max(self.counts)[1]
 
 
 class WindowPlan:
@@ -62,6 +72,13 @@ class WindowPlan:
         if aggregate not in planned.spec.aggregates:
             planned.spec = replace(planned.spec, aggregates=(*planned.spec.aggregates, aggregate))
         return number, planned.spec.aggregates.index(aggregate)
+
+    def counted(self, operand: object) -> _Planned | None:
+        """The window whose rows this counts, if it is a count."""
+        if not isinstance(operand, Reading):
+            return None
+        planned = self.windows[operand.window]
+        return planned if planned.spec.aggregates[operand.position].function is Function.COUNT else None
 
     def start(self, runtime: Runtime) -> "Windows":
         return Windows(self, runtime)
@@ -142,7 +159,7 @@ class _Kept:
     def _open(self) -> None:
         core, planned = self._runtime.core, self._planned
         self._owner = core.owner(core.main, self, True)
-        self.window = self._owner.window(planned.spec)
+        self.window = self._owner.window(replace(planned.spec, survives_loss=planned.is_ban))
         self._owner.observe(planned.stream.number, (), self.window)
         if planned.is_latest:
             self._forget_with_feeds()

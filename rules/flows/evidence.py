@@ -1,23 +1,34 @@
-"""Reads from a check's condition which rows make up an attempt."""
+"""Reads from conditions which rows make up an attempt, and which forbid one."""
 
-from keyrig.rules.expressions import Binary, Literal, Node, Unary
+from functools import partial
+
+from keyrig.rules import plan
+from keyrig.rules.counting import count_against_number, counts_in
+from keyrig.rules.expressions import Node
 from keyrig.rules.flows.scope import COUNTS, FlowScope
-from keyrig.rules.flows.steps import Need, Store
+from keyrig.rules.flows.steps import Blackout, Need, Step, Store
 from keyrig.rules.flows.syntax import leaves
 from keyrig.rules.plan import Function
 
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+
+def counted_by(conditions: list[tuple[Node, FlowScope]]) -> dict[str, list[Store]]:
+    """The `evidence` and `forbidding` of a step with these conditions."""
+    counts = [each for node, scope in conditions for each in counts_in(node, partial(_count, scope))]
+    return {
+        name: list(dict.fromkeys(store for (store, _), more in counts if more == wanted))
+        for name, wanted in (("evidence", True), ("forbidding", False))
+    }
 
 
 def evidence_of(node: Node, scope: FlowScope) -> list[Store]:
-    """The windows whose rows the condition asks for: those that it counts, or else all that it reads.
+    """The windows whose rows a check asks for: those that it counts, or else all that it reads.
 
     A window that must stay empty is never evidence. A blackout must not keep a press of "abort" out of it.
     """
-    counted = _counted(node, scope, True)
-    unwanted = {store for store, wanted in counted if not wanted}
-    stores = list(dict.fromkeys(store for store, wanted in counted if wanted))
-    return stores or [store for store in scope.stores(node) if store not in unwanted]
+    counted = counted_by([(node, scope)])
+    return counted["evidence"] or [
+        store for store in scope.stores(node) if store not in counted["forbidding"]
+    ]
 
 
 def mark_measured(node: Node, scope: FlowScope, counts_too: bool = False) -> None:
@@ -26,29 +37,22 @@ def mark_measured(node: Node, scope: FlowScope, counts_too: bool = False) -> Non
             found[0].measured |= not all(intake.event.is_input for intake in found[0].intakes)
 
 
+def mark_voided_by_loss(steps: list[Step]) -> None:
+    """No order may span a loss, and no loss may lift a ban. What other steps want comes second."""
+    decisive = [step for step in steps if step.orders or isinstance(step, Blackout)]
+    bans = {store for step in decisive for store in step.forbidding}
+    for step in steps:
+        for store in step.evidence:
+            store.voided_by_loss |= step in decisive or store not in bans
+
+
 def need_of(node: Node, scope: FlowScope) -> Need | None:
-    match _count_against_number(node, scope):
-        case (store, function, ">=" | "=" | ">" as op, int(number)) if number + (op == ">") > 0:
-            return Need(store, function == Function.DISTINCT, number + (op == ">"))
+    match count_against_number(node, partial(_count, scope)):
+        case ((store, aggregate), ">=" | "=" | ">" as op, int(number)) if number + (op == ">") > 0:
+            return Need(store, aggregate.function == Function.DISTINCT, number + (op == ">"))
     return None
 
 
-def _counted(node: Node, scope: FlowScope, wanted: bool) -> list[tuple[Store, bool]]:
-    if isinstance(node, Unary) and node.op == "not":
-        return _counted(node.operand, scope, not wanted)
-    if isinstance(node, Binary) and node.op in ("and", "or"):
-        return _counted(node.left, scope, wanted) + _counted(node.right, scope, wanted)
-    if comparison := _count_against_number(node, scope):
-        store, _, op, number = comparison
-        return [(store, wanted != (op in ("<", "<=") or (op == "=" and number == 0)))]
-    found = (scope.aggregate(leaf) for leaf in leaves(node))
-    return [(each[0], wanted) for each in found if each and each[1].function in COUNTS]
-
-
-def _count_against_number(node: Node, scope: FlowScope) -> tuple[Store, Function, str, object] | None:
-    if isinstance(node, Binary) and node.op in _MIRRORED:
-        for one, other, op in ((node.left, node.right, node.op), (node.right, node.left, _MIRRORED[node.op])):
-            found = scope.aggregate(one)
-            if found and found[1].function in COUNTS and isinstance(other, Literal):
-                return found[0], found[1].function, op, other.value
-    return None
+def _count(scope: FlowScope, node: Node) -> tuple[Store, plan.Aggregate] | None:
+    found = scope.aggregate(node)
+    return found[:2] if found and found[1].function in COUNTS else None

@@ -61,8 +61,8 @@ class Run:
             from keyrig.rules.flows.explaining import Explainer
 
             self._explainer = Explainer(self)
-        stores = self.flow.wiring.stores
-        self.windows.open(stores, {store for store in stores if self.checks_of(store)})
+        self.windows.open(self.flow.wiring.stores)
+        self._void_conclusions_at_a_loss()
         for step in self.steps:
             if isinstance(step, Check):
                 self.conditions[step] = plan.AllOf(tuple(part.condition(self.windows) for part in step.parts))
@@ -104,8 +104,16 @@ class Run:
         return tuple(self.windows[store.index].key() or ()) if store else ()
 
     def _blockers_of_window(self, step: Step) -> list[Conflict | Blackout]:
-        checks = self.checks_of(step.store) if isinstance(step, Stream) else []
-        return list(dict.fromkeys(blocker for check in checks for blocker in check.blockers))
+        readers = [other for other in self.steps if isinstance(step, Stream) and step.store in other.evidence]
+        return list(dict.fromkeys(blocker for reader in readers for blocker in reader.blockers))
+
+    def _void_conclusions_at_a_loss(self) -> None:
+        """The core forgets presses. An event that a rule made may stand for presses too."""
+        catalog = self.runtime.catalog
+        made, loss = catalog.routed | catalog.sent, Intake(catalog.named["keyrig.Loss"])
+        for store in dict.fromkeys(store for step in self.steps if step.orders for store in step.evidence):
+            if not store.measured and any(intake.event.number in made for intake in store.intakes):
+                self.windows.observe(loss, partial(self._clear, store, loss))
 
     def _blocked(self, blockers: list[Conflict | Blackout]) -> plan.Condition | None:
         return plan.AnyOf(tuple(self.conditions[blocker] for blocker in blockers)) if blockers else None
@@ -233,17 +241,17 @@ class Run:
         return [lambda: begun.add(self.key(stores)), *then], [end]
 
     def _start_conflict(self, step: Conflict) -> None:
-        vetoed = [check for check in self.steps if isinstance(check, Check) and step in check.blockers]
+        vetoed = [other for other in self.steps if step in other.blockers]
 
         def alert() -> None:
             names = [member.name for member in step.members if self.windows[member.index].read()[COUNT_AT]]
             text = f"conflict '{step.name}': {' and '.join(names)} came within {step.written['within']}"
             self.runtime.emit(Log(self.core.now_ns, text, "WARN"))
             # Otherwise a press that was in the conflict could make an order once the conflict is over.
-            for check in vetoed:
-                if self._explainer:
-                    self._explainer.voided(check)
-                for store in check.evidence:
+            for other in vetoed:
+                if self._explainer and isinstance(other, Check):
+                    self._explainer.voided(other)
+                for store in other.evidence:
                     if not store.measured:
                         self.windows[store.index].clear()
 

@@ -45,6 +45,7 @@ class Store(Struct, eq=False):
     aggregates: list[plan.Aggregate] = []
     cleared_by: list[Intake] = []
     measured: bool = False  # a condition rests on its values, so no reading may be kept out of it
+    voided_by_loss: bool = False  # its presses are forgotten when edges are lost
 
     def position(self, aggregate: plan.Aggregate) -> int:
         if aggregate not in self.aggregates:
@@ -74,6 +75,8 @@ class Step(Struct, eq=False, kw_only=True):
     orders: bool = False
     sources: list[str] = []
     written: dict[str, Any] = {}  # its table
+    evidence: list[Store] = []  # the windows in which its condition wants rows
+    forbidding: list[Store] = []  # and those in which it wants few or none
     blockers: list["Conflict | Blackout"] = []
     then: Outputs | None = None
     ended: Outputs | None = None
@@ -114,7 +117,6 @@ class Part(Struct, frozen=True):
 class Check(Step):
     parts: list[Part]
     stores: list[Store]
-    evidence: list[Store]
     consume: bool
 
 

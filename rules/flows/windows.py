@@ -31,7 +31,7 @@ class Windows(list[_core.Window]):
         self.on_enter: dict[Store, list[RowWatcher]] = defaultdict(list)
         self.on_leave: dict[Store, list[RowWatcher]] = defaultdict(list)
 
-    def open(self, stores: list[Store], evidence: set[Store]) -> None:
+    def open(self, stores: list[Store]) -> None:
         """Make the windows, once all who watch them have said so."""
         for store in stores:
             spec = plan.WindowSpec(
@@ -40,7 +40,7 @@ class Windows(list[_core.Window]):
                 store.partition,
                 store.group,
                 tuple(store.aggregates),
-                survives_loss=store not in evidence,  # a loss must not lift a ban
+                survives_loss=not store.voided_by_loss,
             )
             self.append(
                 self._owner.window(spec, call_all(self.on_enter[store]), call_all(self.on_leave[store]))

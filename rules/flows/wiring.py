@@ -10,7 +10,7 @@ from keyrig.rules.catalog import Catalog
 from keyrig.rules.errors import InputError, Place, did_you_mean, printable
 from keyrig.rules.expressions import Binary, Call, IsNull, Member, Name, Node, Unary, Unit
 from keyrig.rules.flows import tables
-from keyrig.rules.flows.evidence import evidence_of, mark_measured, need_of
+from keyrig.rules.flows.evidence import counted_by, evidence_of, mark_measured, mark_voided_by_loss, need_of
 from keyrig.rules.flows.graph import find_reads, in_order, means_step
 from keyrig.rules.flows.hours import parse_time_of_day
 from keyrig.rules.flows.outputs import OutputWriter, split_verb
@@ -69,6 +69,7 @@ class _Wirer:
         for step in self._steps.values():
             step.rule = self._file.name if ordering == [step] else f"{self._file.name}.{step.name}"
             self._add_outputs(step)
+        mark_voided_by_loss(list(self._steps.values()))
         return Wiring(list(self._steps.values()), self._stores)
 
     def _step(self, name: str, table: tables.StepTable) -> Step:
@@ -102,6 +103,10 @@ class _Wirer:
             routes = {event: _both(before, where) for event, before in routes.items()}
         self._routes[name] = routes
         intakes = self._intakes(routes, explained=bool(table.then))
+        filters = [(where, self._scope_of(event)) for event, where in routes.items() if where]
+        for each in filters:
+            mark_measured(*each)
+        common |= counted_by(filters)
         if table.window is None and table.last is None:
             for key in ("per", "together", "clear"):
                 if getattr(table, key):
@@ -144,7 +149,8 @@ class _Wirer:
         if not table.consume:
             self._meanings[name] = node
         self._announce(name, stores, {})
-        return Check(parts, stores, evidence_of(node, scope), table.consume, **common)
+        common |= counted_by([(node, scope)]) | {"evidence": evidence_of(node, scope)}
+        return Check(parts, stores, table.consume, **common)
 
     def _conflict(self, name: str, table: tables.ConflictTable, common: dict[str, Any]) -> Conflict:
         items = dict(self._file.items(name, "conflict"))
@@ -169,7 +175,9 @@ class _Wirer:
             self._scope.compiler.expect(node, BOOLEAN, f"'{key}'")
             self._scope.refuse_keyed(node, None)
             mark_measured(node, self._scope, counts_too=True)
-            condition = self._scope.condition(node if key == "while" else Unary(node.place, "not", node), key)
+            lasting = node if key == "while" else Unary(node.place, "not", node)
+            common |= counted_by([(Unary(node.place, "not", lasting), self._scope)])
+            condition = self._scope.condition(lasting, key)
             return Blackout(condition, self._scope.clause(node), **common)
         if "after" in keys and not period.after:
             raise self._file.error(

@@ -237,3 +237,14 @@ def test_limits_of_a_rule_file(within, beyond, said):
     assert len(load([Source("r.epl", within)]).rules) == 1
     with pytest.raises(InputError, match=said):
         load([Source("r.epl", beyond)])
+
+
+def test_a_loss_voids_presses_and_lifts_no_ban():
+    rules = """
+        STREAM key_a WINDOW 5 SECONDS
+        STREAM key_b WINDOW 5 SECONDS
+        RULE go ON fire WHEN key_a.COUNT() > 0 AND key_b.COUNT() = 0 THEN ORDER
+        ON fire WHEN key_a.COUNT() = 0 AND key_b.COUNT() > 0 THEN PRINT('the other way round')
+    """
+    events = "1,key_a 2,keyrig.Loss,1 3,fire 11,key_b 12,keyrig.Loss,1 13,key_a 14,fire 17,fire"
+    assert run(rules, events.replace(" ", "\n")) == ["17.000 order go: fire at 17.000"]

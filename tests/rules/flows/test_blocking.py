@@ -162,3 +162,46 @@ def test_a_conflict_gives_no_miss_for_a_check_that_was_not_about_to_fire():
     flow += '[clash]\nconflict = ["fire", "abort"]\nwithin = "1s"\nveto = true'
     assert misses(flow, "1,fire 1.1,abort") == []
     assert misses(flow, "1,fire 1.1,abort 1.2,Oven,a,50") == ["'hot' was stopped by the conflict 'clash'"]
+
+
+KEYS = '[keys]\nfrom = ["key_a", "key_b"]\nwindow = "1s"\n'
+AS_A_FILTER = KEYS + '[go]\nfrom = "fire"\nwhere = "distinct(keys) = 2"\nthen = "order"\n'
+AS_A_BLACKOUT = KEYS + '[go]\nfrom = "fire"\nthen = "order"\n[safe]\nblackout.unless = "distinct(keys) = 2"\n'
+IN_TWO_STAGES = f"""{KEYS}
+[armed]
+when = "distinct(keys) = 2"
+then = "emit Armed"
+[ready]
+from = "armed"
+window = "1s"
+[button]
+from = "fire"
+window = "1s"
+[go]
+when = "count(ready) > 0 and count(button) > 0"
+then = "order"
+"""
+
+
+@pytest.mark.parametrize(
+    "flow", [AS_A_FILTER, AS_A_BLACKOUT, IN_TWO_STAGES, IN_TWO_STAGES.replace('"armed"', '"Armed"')]
+)
+def test_no_order_spans_a_loss_however_the_rule_is_written(flow):
+    assert order_times(flow, "1,key_a 1.1,key_b 1.15,keyrig.Loss,1 1.2,fire " + full_set(5)) == [5.2]
+
+
+def test_a_loss_does_not_lift_a_ban_that_another_step_also_counts():
+    flow = TWO_KEY.replace('>= 1"', '>= 1 and count(aborts) = 0"')
+    flow += '[aborts]\nfrom = "abort"\nwindow = "5s"\n[tell]\nwhen = "count(aborts) > 0"\nthen = "print"'
+    assert order_times(flow, "1,abort 2,keyrig.Loss,1 " + full_set(3) + full_set(9)) == [9.2]
+
+
+@pytest.mark.parametrize(
+    "ban",
+    [
+        '[pause]\nblackout = { after = "abort", for = "150ms" }',
+        '[clash]\nconflict = ["abort", "key_a"]\nwithin = "150ms"\nveto = true',
+    ],
+)
+def test_a_blocked_press_does_not_count_later_in_a_filter(ban):
+    assert order_times(AS_A_FILTER + ban, "0.9,abort " + full_set(1) + full_set(5)) == [5.2]
