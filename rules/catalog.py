@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct, field
 
 from keyrig.rules.errors import InputError, Place
-from keyrig.rules.types import BOOLEAN, FLOAT, INTEGER, STRING, EventType, Field
+from keyrig.rules.plan import Op, Test
+from keyrig.rules.types import INTEGER, SCALARS, STRING, EventType, Field
 
 DEFAULT_DEBOUNCE_NS = 10_000_000
 MAX_FIELDS = 64
@@ -26,7 +27,6 @@ BUILT_IN = {
     "keyrig.FeedSilent": (_FEED,),
     "keyrig.FeedLoss": (_FEED, Field("count", INTEGER), Field("reason", STRING)),
 }
-_FEED_FIELD_TYPES = {str(scalar): scalar for scalar in (BOOLEAN, INTEGER, FLOAT, STRING)}
 
 
 class FeedSetup(Struct, frozen=True):
@@ -92,6 +92,15 @@ class Catalog:
         """Look up a full name. A built-in event also answers to its short one, unless that is taken."""
         return self.named.get(name) or self.named.get(f"keyrig.{name}")
 
+    def feed_endings(self, event: EventType) -> list[tuple[EventType, Test]]:
+        """The events after which the last reading of this type says nothing about now."""
+        return [
+            (self.named[ending], Test(0, Op.EQ, name))
+            for name, feed in self.setup.feeds.items()
+            if self.named[feed.event] is event
+            for ending in ("keyrig.FeedDown", "keyrig.FeedSilent")
+        ]
+
     def check_feeds(self) -> None:
         """Once all is declared: each feed must fit its event, and any reading may be unknown."""
         for name, feed in self.setup.feeds.items():
@@ -109,7 +118,7 @@ class Catalog:
 
 
 def _feed_fields(feed: FeedSetup) -> tuple[Field, ...]:
-    return tuple(Field(name, _FEED_FIELD_TYPES[kind], nullable=True) for name, kind in feed.fields.items())
+    return tuple(Field(name, SCALARS[kind], nullable=True) for name, kind in feed.fields.items())
 
 
 def _signature(name: str, fields: tuple[Field, ...]) -> str:

@@ -118,7 +118,7 @@ class Function(IntEnum):
     """All but FIRST and LAST pass over nulls. Over no values, the counts and SUM are 0 and the rest null."""
 
     COUNT = 0  # of rows, with field -1
-    DISTINCT = 1  # of event types (so, of inputs), with field -1
+    DISTINCT = 1  # of a field's values or, with field -1, of event types (so, of inputs)
     SUM = 2
     MEAN = 3
     STDDEV = 4  # of the population

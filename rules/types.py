@@ -24,6 +24,8 @@ STRING = Scalar("string", "s")
 DATE = Scalar("date", "o")  # a datetime.datetime
 CONTEXT = Scalar("context", "o")
 LISTENER = Scalar("listener", "o")
+# Those that the core looks into, and that feeds and flows can name.
+SCALARS = {scalar.name: scalar for scalar in (BOOLEAN, INTEGER, FLOAT, STRING)}
 
 ESCAPES = {'"': '"', "\\": "\\", "n": "\n", "t": "\t", "r": "\r"}  # after a backslash, in a quoted string
 

@@ -11,7 +11,7 @@ from keyrig.rules.epl.streams import Streams, position_of
 from keyrig.rules.epl.syntax import StreamDefinition
 from keyrig.rules.errors import InputError, Place
 from keyrig.rules.expressions import describe_failure
-from keyrig.rules.plan import Aggregate, Function, Op, Test, Wait, WindowSpec
+from keyrig.rules.plan import Aggregate, Function, Wait, WindowSpec
 from keyrig.rules.pushdown import Reading
 from keyrig.rules.runtime import Runtime
 from keyrig.rules.types import EventType, Scalar
@@ -162,15 +162,8 @@ class _Kept:
         self.window = self._owner.window(replace(planned.spec, survives_loss=planned.is_ban))
         self._owner.observe(planned.stream.number, (), self.window)
         if planned.is_latest:
-            self._forget_with_feeds()
-
-    def _forget_with_feeds(self) -> None:
-        """The last reading of a sensor that has gone away says nothing about now."""
-        catalog = self._runtime.catalog
-        for name, feed in catalog.setup.feeds.items():
-            if catalog.named[feed.event] is self._planned.stream:
-                for event in ("keyrig.FeedDown", "keyrig.FeedSilent"):
-                    self._owner.observe(catalog.named[event].number, (Test(0, Op.EQ, name),), self._forget)
+            for ending, test in self._runtime.catalog.feed_endings(planned.stream):
+                self._owner.observe(ending.number, (test,), self._forget)
 
     def _forget(self, fields: list[Any]) -> None:
         self.window.clear()

@@ -4,15 +4,13 @@ import re
 
 from keyrig.rules.catalog import Catalog
 from keyrig.rules.flows.tables import FlowFile
-from keyrig.rules.types import BOOLEAN, FLOAT, INTEGER, STRING, Field
-
-_TYPES = {str(scalar): scalar for scalar in (BOOLEAN, INTEGER, FLOAT, STRING)}
+from keyrig.rules.types import SCALARS, Field
 
 
 def declare_events(file: FlowFile, catalog: Catalog) -> None:
     """Several files may spell out one event, so that each also runs alone."""
     for name, table in file.events.items():
-        fields = tuple(Field(field, _TYPES[kind], nullable=True) for field, kind in table.fields.items())
+        fields = tuple(Field(field, SCALARS[kind], nullable=True) for field, kind in table.fields.items())
         known = catalog.named.get(name)
         if not known or [(f.name, f.type) for f in known.fields] != [(f.name, f.type) for f in fields]:
             catalog.declare(name, fields, file.place(name))

@@ -49,7 +49,8 @@ def mark_voided_by_loss(steps: list[Step]) -> None:
 def need_of(node: Node, scope: FlowScope) -> Need | None:
     match count_against_number(node, partial(_count, scope)):
         case ((store, aggregate), ">=" | "=" | ">" as op, int(number)) if number + (op == ">") > 0:
-            return Need(store, aggregate.function == Function.DISTINCT, number + (op == ">"))
+            if aggregate.field < 0:  # attempts know rows, and not their values
+                return Need(store, aggregate.function == Function.DISTINCT, number + (op == ">"))
     return None
 
 

@@ -1,7 +1,7 @@
 """Blackouts by time of day."""
 
 import re
-from collections.abc import Callable
+from functools import partial
 
 from keyrig.rules import _core, plan
 from keyrig.rules.durations import SECOND_NS
@@ -25,25 +25,35 @@ def parse_time_of_day(written: object, place: Place) -> int:
 
 
 class Hours:
-    """Tells `switch` whether local time is in [start, end): now, at each boundary and at each clock step."""
+    """Keeps a row in a window while local time is in [start, end), through steps of the clock.
 
-    def __init__(
-        self, runtime: Runtime, owner: _core.Owner, hours: tuple[int, int], switch: Callable[[bool], object]
-    ) -> None:
-        self._runtime, self._owner, self._switch = runtime, owner, switch
+    Timers of one instant fire in the order that their windows were made. So make this before the flow's
+    windows: a boundary is then passed before whatever else falls due with it.
+    """
+
+    def __init__(self, runtime: Runtime, owner: _core.Owner, hours: tuple[int, int], mark: int) -> None:
+        self._runtime, self._owner, self._mark = runtime, owner, mark
         self._start_ns, end_ns = hours
         self._length_ns = (end_ns - self._start_ns) % DAY_NS or DAY_NS
         self._wait = runtime.core.pattern(plan.Wait(0), 0)
         self._timer: _core.Listener | None = None
-        runtime.on_clock_step.append(self._update)
+        self._last_nanosecond = owner.window(plan.WindowSpec(within_ns=1), None, self._update)
+
+    def start(self, window: _core.Window) -> None:
+        self._window = window
+        self._runtime.on_clock_step.append(self._update)
         self._update()
 
-    def _update(self) -> None:
+    def _update(self, *_: object) -> None:
         local_ns = self._runtime.unix_ns() + self._runtime.utc_offset_s * SECOND_NS
         since_start_ns = (local_ns - self._start_ns) % DAY_NS
         inside = since_start_ns < self._length_ns
         if self._timer:
             self._timer.quit()
         left_ns = (self._length_ns if inside else DAY_NS) - since_start_ns
-        self._timer = self._owner.listen(self._wait, [left_ns], self._update)
-        self._switch(inside)
+        arm = partial(self._last_nanosecond.push, self._mark, ())
+        self._timer = self._owner.listen(self._wait, [left_ns - 1], arm)
+        if inside:
+            self._window.push(self._mark, ())
+        else:
+            self._window.clear()

@@ -53,6 +53,11 @@ class Run:
         self.windows = Windows(self.core, self.owner)
         self.conditions: dict[Step, plan.Condition] = {}
         self.checks: dict[Step, _core.Check] = {}
+        self._hours = {
+            step: Hours(runtime, self.owner, step.hours, step.store.intakes[0].event.number)
+            for step in self.steps
+            if isinstance(step, Blackout) and step.hours and step.store
+        }
         self._taps = Taps(self)
         self._explainer: Explainer | None = None
 
@@ -131,8 +136,7 @@ class Run:
         elif isinstance(step, Blackout) and step.store:
             window, mark = windows[step.store.index], step.store.intakes[0].event.number
             if step.hours:
-                switch = partial(_switch, window, mark)
-                Hours(self.runtime, self.owner, step.hours, switch)
+                self._hours[step].start(window)
             # By way of an event of its own: what starts a blackout is not in it, and no loss can lift it.
             self.owner.observe(mark, (), window)
             for intake in step.after:
@@ -263,16 +267,28 @@ class Run:
 
     def _start_blackout(self, step: Blackout) -> None:
         then, ended = self._begin_and_end(step, [])
-        if begin := call_all(then):
-            # The core tells true from the rest, and a blackout is lifted only when its condition is false.
-            lifted = plan.Negation(self.conditions[step])
-            self.owner.check(plan.CheckSpec(lifted), call_all(ended), begin)
-            if not self.core.judge(lifted):
-                self.owner.start(begin, False)
+        if not then:
+            return
+        # The core tells true from the rest, and a blackout is lifted only when its condition is false.
+        lifted = plan.Negation(self.conditions[step])
+        announced = False
 
+        def is_lasting() -> bool:
+            return not self.core.judge(lifted)
 
-def _switch(window: _core.Window, mark: int, on: bool) -> None:
-    if on:
-        window.push(mark, ())
-    else:
-        window.clear()
+        def announce() -> None:
+            nonlocal announced
+            if announced != is_lasting():
+                announced = not announced
+                for action in then if announced else ended:
+                    action()
+
+        self.owner.check(plan.CheckSpec(lifted), announce, announce)
+        if step.inputs:  # a level that was read fires no check, but it does end one
+            read = tuple(self.windows[store.index] for store in step.stores)
+            self.owner.check(plan.CheckSpec(plan.Ask(is_lasting, read, tuple(step.inputs))), None, announce)
+        if step.hours:  # the time of day is not known until the events of the first instant are in
+            self.runtime.on_clock_step.append(partial(self.owner.start, announce, False))
+            self.owner.listen(self.core.pattern(plan.Wait(0), 0), [1], announce)
+        else:
+            self.owner.start(announce, False)

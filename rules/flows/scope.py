@@ -29,7 +29,7 @@ from keyrig.rules.flows.steps import Clause, Compiled, Intake, Store
 from keyrig.rules.flows.syntax import function_of, leaves, show
 from keyrig.rules.plan import Function
 from keyrig.rules.pushdown import Column, Level, Reading, Recipe, condition_of, conjunction, conjuncts, split
-from keyrig.rules.types import BOOLEAN, FLOAT, INTEGER, EventType, Type
+from keyrig.rules.types import BOOLEAN, FLOAT, INTEGER, SCALARS, EventType, Type
 
 AGGREGATES = {function.name.lower(): function for function in Function} | {"avg": Function.MEAN}
 COUNTS = (Function.COUNT, Function.DISTINCT)
@@ -176,22 +176,18 @@ class FlowScope:
             if function not in COUNTS:
                 raise InputError(f"{name} needs a field", place, f"Write {name}({store.name}.a_field).")
             return store, plan.Aggregate(function), INTEGER
-        if function == Function.DISTINCT:
-            raise InputError(
-                "distinct counts different inputs or events, not the values of a field",
-                place,
-                f"Give '{store.name}' `last = 1`, `per = \"{argument.name}\"` and `together = true`, "
-                f"and write count({store.name}).",
-            )
         column = shared_field(store.intakes, argument.name, place)
-        numeric = function not in (Function.COUNT, Function.FIRST, Function.LAST)
+        if function == Function.DISTINCT and column.type not in SCALARS.values():
+            hint = "Use a field that is a boolean, integer, float or string."
+            raise InputError(f"distinct cannot compare values of type {column.type}", place, hint)
+        numeric = function not in (*COUNTS, Function.FIRST, Function.LAST)
         if numeric and column.type not in (INTEGER, FLOAT):
             raise InputError(
                 f"{name} needs numbers, but '{argument.name}' is of type {column.type}",
                 place,
                 "Use count, first or last on it.",
             )
-        types = {Function.COUNT: INTEGER, Function.MEAN: FLOAT, Function.STDDEV: FLOAT}
+        types = dict.fromkeys(COUNTS, INTEGER) | {Function.MEAN: FLOAT, Function.STDDEV: FLOAT}
         return store, plan.Aggregate(function, column.position), types.get(function, column.type)
 
     def _store(self, node: Node) -> Store:

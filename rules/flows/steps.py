@@ -128,6 +128,8 @@ class Blackout(Step):
     condition: Recipe  # true or unknown while it lasts
     clause: Clause | None = None
     store: Store | None = None  # has a row while it lasts, unless it is written as an expression
+    stores: list[Store] = []  # that such an expression reads
+    inputs: list[int] = []
     after: list[Intake] = []
     hours: tuple[int, int] | None = None  # its start and end, in ns since local midnight
 

@@ -30,7 +30,7 @@ from keyrig.rules.flows.steps import (
     Wiring,
     keyed,
 )
-from keyrig.rules.flows.syntax import function_of, leaves, parse
+from keyrig.rules.flows.syntax import function_of, leaves, parse, true_at_nan
 from keyrig.rules.pushdown import conjunction, conjuncts
 from keyrig.rules.types import BOOLEAN, EventType, Field
 
@@ -177,7 +177,8 @@ class _Wirer:
             mark_measured(node, self._scope, counts_too=True)
             lasting = node if key == "while" else Unary(node.place, "not", node)
             common |= counted_by([(Unary(node.place, "not", lasting), self._scope)])
-            condition = self._scope.condition(lasting, key)
+            common |= {"stores": self._scope.stores(node), "inputs": self._scope.inputs(node)}
+            condition = self._scope.condition(true_at_nan(lasting), key)
             return Blackout(condition, self._scope.clause(node), **common)
         if "after" in keys and not period.after:
             raise self._file.error(
@@ -203,6 +204,9 @@ class _Wirer:
         name, items = step.name, self._file.items
         if isinstance(step, Stream) and step.store:
             step.store.cleared_by = self._intakes(self._union(name, items(name, "clear")))
+            if step.store.last == 1 and not (step.store.within_ns or step.store.partition):
+                endings = (each for i in step.intakes for each in self._catalog.feed_endings(i.event))
+                step.store.cleared_by += [Intake(ending, (test,)) for ending, test in endings]
         elif isinstance(step, Blackout):
             after = items(name, "blackout", "after")
             step.after = self._intakes(self._union(name, after))

@@ -7,10 +7,10 @@ import msgspec
 from keyrig.rules.catalog import Setup
 from keyrig.rules.durations import MAX_DURATION_NS
 from keyrig.rules.errors import InputError, Source, printable
+from keyrig.rules.types import SCALARS
 
 VERSION = 1
 _LATEST_START_NS = 9 * 10**18
-_FEED_FIELD_TYPES = ("boolean", "integer", "float", "string")
 _START = re.compile(rb'(?:\xef\xbb\xbf)?\s*"?#keyrig\s+(?=\{)')
 # A spreadsheet cuts the header into cells, and would take such a piece of a rule for a formula.
 _FORMULA = re.compile(rb'(?:(?<=[,;])|(?<=[,;]"))[-+=@]')
@@ -71,7 +71,7 @@ def _check(header: Header) -> None:
         "setup.feeds": all(
             feed.event.isprintable()
             and feed.event not in setup.inputs
-            and all(kind in _FEED_FIELD_TYPES for kind in feed.fields.values())
+            and all(kind in SCALARS for kind in feed.fields.values())
             for feed in setup.feeds.values()
         ),
     }

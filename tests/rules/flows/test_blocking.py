@@ -1,5 +1,6 @@
 import pytest
 
+from keyrig.rules.catalog import FeedSetup, Setup
 from tests.rules.flows.scripts import OVEN, TWO_KEY, full_set, misses, order_times, results
 
 NIGHT = TWO_KEY + '[night]\nblackout = { from = "22:00", to = "06:00" }\n'
@@ -205,3 +206,54 @@ def test_a_loss_does_not_lift_a_ban_that_another_step_also_counts():
 )
 def test_a_blocked_press_does_not_count_later_in_a_filter(ban):
     assert order_times(AS_A_FILTER + ban, "0.9,abort " + full_set(1) + full_set(5)) == [5.2]
+
+
+def test_hours_begin_before_a_window_that_expires_at_the_same_instant():
+    flow = '[button]\nfrom = "fire"\nwindow = "10s"\n[idle]\nwhen = "count(button) = 0"\nthen = "order"\n'
+    flow += '[break]\nblackout = { from = "00:01", to = "00:02" }'
+    assert order_times(flow, "50,fire 110,fire 130,key_a") == [120]
+    assert order_times(flow, "49.999999999,fire 109.999999999,fire 130,key_a") == [59.999999999]
+
+
+@pytest.mark.parametrize(
+    ("events", "told"),
+    [
+        (clock(0, 12), []),
+        (clock(0, 23) + clock(1, 12), ["0 dark", "1 light"]),
+        (clock(0, 21, 59, 59), ["1 dark"]),
+        (f"0,keyrig.Clock,{22 * 3600 * 10**9 - 1},0", ["1e-09 dark"]),
+        ("1,fire", ["1e-09 dark"]),
+    ],
+)
+def test_hours_are_announced_only_once_the_time_of_day_is_known(events, told):
+    assert results(NIGHT + 'then = "print dark"\nended = "print light"', events) == told
+
+
+def test_a_blackout_ends_when_a_level_is_read_again():
+    flow = SERVICE + 'then = "led green on"\nended = "led green off"'
+    assert results(flow, "1,keyrig.Loss,1 2,abort,is_off 3,abort,on 4,abort,off") == [
+        "1 green on",
+        "2 green off",
+        "3 green on",
+        "4 green off",
+    ]
+
+
+@pytest.mark.parametrize(
+    "period", ['while = "oven.temperature > 40"', 'unless = "not 40 < oven.temperature and true"']
+)
+@pytest.mark.parametrize(("reading", "fires"), [("40", True), ("41", False), ("nan", False), ("", False)])
+def test_a_nan_lifts_no_blackout(period, reading, fires):
+    flow = TOO_HOT.replace('unless = "oven.temperature <= 40"', period)
+    assert order_times(flow, f"0.5,Oven,a,{reading} " + full_set(1)) == [1.2] * fires
+
+
+@pytest.mark.parametrize(
+    ("ending", "fires"),
+    [("FeedDown,oven,gone", False), ("FeedSilent,oven", False), ("FeedSilent,door", True)],
+)
+def test_the_present_reading_goes_with_its_feed(ending, fires):
+    flow = TOO_HOT.replace('window = "10s"\nclear = "FeedDown"\n', "")
+    setup = Setup(feeds={"oven": FeedSetup("Oven", {"id": "string", "temperature": "float"})})
+    told = results(flow, f"1,Oven,a,20 2,keyrig.{ending} " + full_set(3), setup=setup)
+    assert ("3.2 order" in told) == fires

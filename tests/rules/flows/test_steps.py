@@ -243,3 +243,10 @@ def test_a_window_past_its_limit_stops_that_flow_only():
     assert engine.records[0].text.endswith("the flow has stopped")
     assert len(engine.orders) == 1
     assert [view["running"] for view in engine.snapshot()["flows"]] == [False, True]
+
+
+def test_distinct_counts_the_values_of_a_field():
+    flow = OVEN + '[ovens]\nfrom = "Oven"\nwindow = "2s"\n'
+    flow += '[two]\nwhen = "distinct(ovens.id) >= 2"\nconsume = true\nthen = "order"'
+    events = "1,Oven,a,1 1.1,Oven,a,2 1.2,Oven,,3 1.3,Oven,b,4 1.4,Oven,c,5 3.4,Oven,a,6"
+    assert order_times(flow, events) == [1.3]
