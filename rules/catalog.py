@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct, field
 
-from keyrig.rules.errors import InputError, Place
+from keyrig.rules.errors import InputError, Place, SchemaField, Source
 from keyrig.rules.plan import Op, Test
 from keyrig.rules.types import INTEGER, SCALARS, STRING, EventType, Field
 
@@ -56,6 +56,7 @@ class Catalog:
         # The types that flows and ON/WHEN/THEN rules make, which may concern monitors on workers.
         self.routed: set[int] = set()
         self.sent: set[int] = set()
+        self.schemas: dict[Source, list[SchemaField]] = {}  # what has been read from XSD files
         self._places: dict[str, Place | None] = {}
         for name, fields in BUILT_IN.items():
             self.declare(name, fields)

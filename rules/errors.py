@@ -9,11 +9,19 @@ MAX_SOURCE_BYTES = 1 << 20
 _SHOWN_COLUMNS = 160
 
 
-class Source(Struct, frozen=True):
+class SchemaField(Struct, frozen=True):
+    stream: str
+    name: str
+    type: str
+    nullable: bool
+
+
+class Source(Struct, frozen=True, omit_defaults=True):
     """The text of a file, and the name that errors call it by."""
 
     name: str
     text: str
+    schemas: tuple[SchemaField, ...] = ()  # what its XSD files said, so that it loads again without them
 
     @classmethod
     def read(cls, path: str | Path) -> "Source":

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol, cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from keyrig.rules.catalog import Catalog, Setup
 from keyrig.rules.errors import InputError, Source
@@ -60,6 +61,7 @@ def build(sources: list[Source], catalog: Catalog, streams: Sequence[EventType] 
     declared = [(language, language.declare(files, catalog)) for language, files in _by_language(sources)]
     catalog.check_feeds()
     rules = [rule for language, parsed in declared for rule in language.build(parsed, catalog)]
+    sources = [replace(each, schemas=(*each.schemas, *catalog.schemas.get(each, ()))) for each in sources]
     return Program(sources, catalog, rules, streams)
 
 

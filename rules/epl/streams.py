@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 
 from keyrig.rules.catalog import BUILT_IN, Catalog
+from keyrig.rules.epl.field_types import FIELD_TYPES, type_name
 from keyrig.rules.epl.syntax import Schema, StreamDefinition
-from keyrig.rules.errors import InputError, Place, did_you_mean
+from keyrig.rules.errors import InputError, Place, SchemaField, did_you_mean
 from keyrig.rules.types import EventType, Field
 
 
 def declare_streams(definitions: Sequence[StreamDefinition], catalog: Catalog) -> None:
     for definition in definitions:
         if isinstance(definition.fields, Schema):
-            catalog.declare(definition.name, _schema_fields(definition, definition.fields), definition.place)
+            fields = _schema_fields(definition.name, definition.fields, catalog)
+            catalog.declare(definition.name, fields, definition.place)
         elif definition.fields is not None:
             catalog.declare(definition.name, definition.fields, definition.place)
         elif definition.window is None:
@@ -25,10 +27,17 @@ def declare_streams(definitions: Sequence[StreamDefinition], catalog: Catalog) -
         catalog.named.setdefault(name.replace(":", "."), stream)
 
 
-def _schema_fields(definition: StreamDefinition, schema: Schema) -> tuple[Field, ...]:
+def _schema_fields(stream: str, schema: Schema, catalog: Catalog) -> tuple[Field, ...]:
+    source = schema.place.source
+    known = [field for field in source.schemas if field.stream == stream]
+    if known and all(field.type in FIELD_TYPES for field in known):
+        return tuple(Field(field.name, FIELD_TYPES[field.type], field.nullable) for field in known)
     from keyrig.rules.epl.xsd_streams import read_fields
 
-    return read_fields(schema.file, _short(definition.name), schema.place)
+    fields = read_fields(schema.file, _short(stream), schema.place)
+    read = catalog.schemas.setdefault(source, [])
+    read += (SchemaField(stream, field.name, type_name(field.type), field.nullable) for field in fields)
+    return fields
 
 
 class Streams:

@@ -5,6 +5,7 @@ import pytest
 
 from keyrig.rules.errors import MAX_SOURCE_BYTES, InputError
 from keyrig.rules.program import load
+from keyrig.rules.reading.header import Header, header_line
 from keyrig.rules.reading.replay import replay_text
 from keyrig.rules.types import BOOLEAN, DATE, FLOAT, INTEGER, STRING, Field
 
@@ -128,3 +129,11 @@ def test_nothing_is_read_from_the_network(rules, monkeypatch, schema, file):
 def test_without_the_library_the_message_says_what_to_install(rules, monkeypatch):
     monkeypatch.setitem(sys.modules, "xmlschema", None)
     assert "xsd extra" in refusal(rules(SCHEMA(SIMPLE)))
+
+
+def test_a_recording_replays_without_the_schema(rules):
+    path = rules(SCHEMA(SIMPLE), "STREAM Player FROM 'player.xsd' ON Player THEN PRINT(Player.Name)")
+    program = load([path])
+    recording = header_line(Header(program.catalog.setup, rules=program.sources)) + b"1,Player,Ada\n"
+    path.with_name("player.xsd").unlink()
+    assert [record.text for record in replay_text(recording)] == ["Ada"]
