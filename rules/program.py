@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
+from os.path import realpath
 from pathlib import Path
 from typing import Any, Protocol, cast
 
@@ -46,7 +47,9 @@ def load(
 ) -> Program:
     """Check and compile rule files, or with none, the shipped rule. `streams` are dataclasses."""
     sources = [rule if isinstance(rule, Source) else Source.read(rule) for rule in rules]
-    sources = list(dict.fromkeys(sources)) or [Source.read(SHIPPED_RULE)]
+    # A file that is named twice, in whatever way, must not make each order twice.
+    sources = list({(realpath(each.name), each.text): each for each in sources}.values())
+    sources = sources or [Source.read(SHIPPED_RULE)]
     catalog = Catalog(setup or Setup(), actions)
     hosted = []
     for stream in streams:

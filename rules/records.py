@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+LED_STATES = ("on", "off", "pulse")
+
 
 class Record(Struct, tag_field="kind", omit_defaults=True, gc=False):
     t_ns: int

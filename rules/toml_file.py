@@ -93,7 +93,8 @@ class TomlFile:
             from unicodedata import name
 
             what = f"{name(found, 'control character').lower()}, U+{ord(found):04X}"
-            return InputError(f"there is an invisible character here ({what})", place, "Delete it.")
+            hint = "Type an ordinary space in its place." if found.isspace() else "Delete it."
+            return InputError(f"there is an invisible character here ({what})", place, hint)
         hints = (hint for start, hint in _SYNTAX_HINTS.items() if cause.startswith(start))
         return InputError(
             f"this is not valid TOML: {cause[:1].lower()}{cause[1:]}",

@@ -29,13 +29,11 @@ from keyrig.rules.expressions import (
 )
 from keyrig.rules.expressions.operators import is_
 from keyrig.rules.expressions.unit import located
-from keyrig.rules.records import Led, Order, Print, Record
+from keyrig.rules.records import LED_STATES, Led, Order, Print, Record
 from keyrig.rules.types import DictionaryType, EventType, Field
 
 if TYPE_CHECKING:
     from keyrig.rules.epl.running import RunningRule
-
-_LED_STATES = ("on", "off", "pulse")
 
 
 class Step(Struct, frozen=True):
@@ -95,12 +93,12 @@ def _led(action: Action, scope: RuleScope) -> ast.expr:
         raise InputError("this rig has no LED", action.place, "Add one to the config, as [leds.led].")
     arguments = list(action.arguments or ())
     name, state = leds[0], "pulse"
-    if len(arguments) > 1 or (arguments and _word(arguments[0]).lower() not in _LED_STATES):
+    if len(arguments) > 1 or (arguments and _word(arguments[0]).lower() not in LED_STATES):
         first = arguments.pop(0)
         if (name := _word(first)) not in leds:
             hint = f"{suggest(name, leds)} Or give a state: LED(ON), LED(OFF)."
             raise InputError(f"there is no LED called {name}", first.place, hint)
-    if arguments and ((state := _word(arguments[0]).lower()) not in _LED_STATES or len(arguments) > 1):
+    if arguments and ((state := _word(arguments[0]).lower()) not in LED_STATES or len(arguments) > 1):
         raise InputError(
             "an LED's state is ON, OFF or PULSE",
             arguments[-1].place,

@@ -19,14 +19,17 @@ def means_step(name: str, reader: str, file: FlowFile, catalog: Catalog) -> bool
     return name in file.steps and not (name == reader and outside)
 
 
-def find_reads(file: FlowFile) -> Reads:
+def find_reads(file: FlowFile, catalog: Catalog) -> Reads:
+    fields = {field.name for event in catalog.types for field in event.fields}
+    values = {name for name in file.steps if {"value", "when"} & file.data[name].keys()} - fields
     reads: Reads = {}
     for step in file.steps:
         found = reads[step] = dict(file.items(step, "from") + file.items(step, "conflict"))
         for key in (["where"], ["when"], ["value"], ["blackout", "while"], ["blackout", "unless"]):
             for text, place in file.items(step, *key):
                 for leaf in leaves(parse(text, place)):
-                    if (isinstance(leaf, Name) and key == ["where"]) or function_of(leaf) == "held":
+                    is_field = isinstance(leaf, Name) and key == ["where"] and leaf.name not in values
+                    if is_field or function_of(leaf) == "held":
                         continue  # a field or an input
                     node = leaf.arguments[0] if isinstance(leaf, Call) and leaf.arguments else leaf
                     if name := dotted(node.target if isinstance(node, Member) else node):

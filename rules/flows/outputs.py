@@ -11,13 +11,13 @@ from keyrig.rules.expressions.unit import define, located
 from keyrig.rules.flows.scope import FlowScope, attribute
 from keyrig.rules.flows.steps import Outputs, Store
 from keyrig.rules.flows.syntax import leaves, moved, parse, show
-from keyrig.rules.records import Led, Log, Order, Print, Record
+from keyrig.rules.flows.tables import as_list
+from keyrig.rules.records import LED_STATES, Led, Log, Order, Print, Record
 from keyrig.rules.runtime import Runtime
 from keyrig.rules.types import EventType
 
 MAX_OUTPUT = 2000  # characters in one line of `then`
 
-_LED_STATES = ("pulse", "on", "off")
 _LEVELS = {"log": "INFO", "warn": "WARN"}
 _VERBS = ("order", "led", "print", *_LEVELS, "emit", "send")
 
@@ -58,6 +58,8 @@ class OutputWriter:
             code = self._route(*self._event(rest, rest_place))
         elif verb == "send":
             code = self._send(rest, rest_place)
+        elif verb.partition(",")[0] in _VERBS:
+            raise InputError("this is more than one output", place, as_list(line))
         else:
             raise InputError(f"unknown output '{printable(verb)}'", place, did_you_mean(verb, _VERBS))
         self._statements.append(located(ast.Expr(code), place))
@@ -87,10 +89,10 @@ class OutputWriter:
         leds = self._scope.catalog.setup.leds
         if not leds:
             raise InputError("this rig has no LED", place, "Add one to the config.")
-        state = words.pop().lower() if words and words[-1].lower() in _LED_STATES else "pulse"
+        state = words.pop().lower() if words and words[-1].lower() in LED_STATES else "pulse"
         name = " ".join(words) or leds[0]
         if name not in leds:
-            hint = did_you_mean(name, [*leds, *_LED_STATES])
+            hint = did_you_mean(name, [*leds, *LED_STATES])
             raise InputError(f"there is no LED named '{printable(name)}'", place, hint)
         return name, state
 

@@ -80,6 +80,9 @@ class Run:
         # into the others, and in all windows before any output reads them.
         for step in sorted(self.steps, key=lambda step: bool(self._blockers_of_window(step))):
             self._fill(step)
+        for step in self.steps:
+            if isinstance(step, Blackout) and step.store:
+                self._await_causes(step, step.store.intakes[0].event.number)
         starters: dict[type, Callable[[Any], None]] = {
             Stream: self._start_stream,
             Value: self._start_value,
@@ -139,8 +142,6 @@ class Run:
                 self._hours[step].start(window)
             # By way of an event of its own: what starts a blackout is not in it, and no loss can lift it.
             self.owner.observe(mark, (), window)
-            for intake in step.after:
-                windows.observe(intake, lambda _: self.core.route(mark, ()))
         elif isinstance(step, Stream) and (store := step.store):
             for intake in store.cleared_by:
                 windows.observe(intake, partial(self._clear, store, intake))
@@ -150,6 +151,12 @@ class Run:
                 )
                 told = self._explainer.kept_out(store, intake, blockers) if self._explainer else None
                 windows.observe(intake, windows[store.index], self._allowed(blockers), told)
+
+    def _await_causes(self, step: Blackout, mark: int) -> None:
+        """A step that was stopped has not happened, so it neither starts nor prolongs a pause."""
+        for source, intake in step.after:
+            allowed = self._allowed(source.blockers) if isinstance(source, Stream) else None
+            self.windows.observe(intake, lambda _: self.core.route(mark, ()), allowed)
 
     def _clear(self, store: Store, cause: Intake, _: list[Any]) -> None:
         if self._explainer:

@@ -130,7 +130,7 @@ class Blackout(Step):
     store: Store | None = None  # has a row while it lasts, unless it is written as an expression
     stores: list[Store] = []  # that such an expression reads
     inputs: list[int] = []
-    after: list[Intake] = []
+    after: list[tuple[Step | None, Intake]] = []  # each with the step that it comes through
     hours: tuple[int, int] | None = None  # its start and end, in ns since local midnight
 
 

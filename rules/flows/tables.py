@@ -82,6 +82,12 @@ _KINDS: dict[str, type[EventTable | StepTable]] = {
 }
 
 
+def as_list(text: str) -> str:
+    """The hint for a list that was written as one text."""
+    items = ", ".join(f'"{item.strip()}"' for item in text.split(","))
+    return f"Write a list: [{printable(items)}]"
+
+
 class FlowFile(TomlFile):
     def __init__(self, source: Source) -> None:
         super().__init__(source)

@@ -49,7 +49,7 @@ def wire(file: tables.FlowFile, catalog: Catalog) -> Wiring:
 class _Wirer:
     def __init__(self, file: tables.FlowFile, catalog: Catalog) -> None:
         self._file, self._catalog, self._unit = file, catalog, Unit(file.source)
-        self._reads = find_reads(file)
+        self._reads = find_reads(file, catalog)
         self._steps: dict[str, Step] = {}
         self._stores: list[Store] = []
         self._windows: dict[str, Store | None] = dict.fromkeys(file.steps)
@@ -69,6 +69,8 @@ class _Wirer:
         for step in self._steps.values():
             step.rule = self._file.name if ordering == [step] else f"{self._file.name}.{step.name}"
             self._add_outputs(step)
+            if isinstance(step, Stream):
+                self._pass_on_blockers(step)
         mark_voided_by_loss(list(self._steps.values()))
         return Wiring(list(self._steps.values()), self._stores)
 
@@ -99,7 +101,8 @@ class _Wirer:
             raise self._file.error("'from' is empty", name, "from", hint="Name an input, event or step.")
         routes = self._union(name, self._file.items(name, "from"))
         if table.where is not None:
-            where = parse(*self._file.items(name, "where")[0])
+            fields = {field.name for event in routes for field in event.fields}
+            where = _bounded(self._expand(parse(*self._file.items(name, "where")[0]), fields))
             routes = {event: _both(before, where) for event, before in routes.items()}
         self._routes[name] = routes
         intakes = self._intakes(routes, explained=bool(table.then))
@@ -209,11 +212,24 @@ class _Wirer:
                 step.store.cleared_by += [Intake(ending, (test,)) for ending, test in endings]
         elif isinstance(step, Blackout):
             after = items(name, "blackout", "after")
-            step.after = self._intakes(self._union(name, after))
+            step.after = [
+                (self._step_named(item[0], name), intake)
+                for item in after
+                for intake in self._intakes(self._union(name, [item]))
+            ]
             step.sources += [source for source, _ in after]
             self._block(step, "blocks", items(name, "blocks"))
         elif isinstance(step, Conflict) and (veto := step.written.get("veto")):
             self._block(step, "veto", [] if veto is True else items(name, "veto"))
+
+    def _step_named(self, name: str, reader: str) -> Step | None:
+        return self._steps[name] if means_step(name, reader, self._file, self._catalog) else None
+
+    def _pass_on_blockers(self, step: Stream) -> None:
+        """What stops all of a step's sources stops its outputs too, or an LED could light for no order."""
+        sources = [self._step_named(name, step.name) for name, _ in self._file.items(step.name, "from")]
+        first, *others = [source.blockers if isinstance(source, Stream) else [] for source in sources]
+        step.blockers += [b for b in first if b not in step.blockers and all(b in each for each in others)]
 
     def _block(self, blocker: Blackout | Conflict, key: str, named: list[tuple[str, Place]]) -> None:
         choices = {
@@ -313,6 +329,8 @@ class _Wirer:
                 hint = f'Write from = "{event.name}", and pick this feed by a field, with `where`.'
                 raise InputError(f"feed '{name}' is one of several that send {event.name}", place, hint)
             return {event: None}
+        if "," in name:
+            raise InputError(f"'{printable(name)}' is more than one name", place, tables.as_list(name))
         names = [*catalog.setup.inputs, *self._file.steps, *feeds, *catalog.named]
         raise InputError(
             f"unknown step, input or event '{printable(name)}'",

@@ -33,6 +33,8 @@ def test_a_duration_is_read_exactly():
         ("pull = 'up'", "3:9", "'pin' is missing"),
         ("pin = '1'", "4:7", "needs a whole number, but this is text in quotes"),
         ("pin =\u00a01", "4:6", "no-break space"),
+        ("\u00a0pin = 1", "4:1", "Type an ordinary space"),
+        ("pin = 1\u200b", "4:8", "Delete it"),
         ("pin = -1", "4:7", "'pin' must be >= 0"),
         ("pin = 1\npull = 'dwn'", "5:8", "Did you mean 'down'?"),
         ("pin = 1\ndebounce = 10", "5:12", "write a number and a unit"),

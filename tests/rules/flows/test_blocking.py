@@ -257,3 +257,19 @@ def test_the_present_reading_goes_with_its_feed(ending, fires):
     setup = Setup(feeds={"oven": FeedSetup("Oven", {"id": "string", "temperature": "float"})})
     told = results(flow, f"1,Oven,a,20 2,keyrig.{ending} " + full_set(3), setup=setup)
     assert ("3.2 order" in told) == fires
+
+
+GO = '[go]\nfrom = "fire"\nthen = "order"\n'
+
+
+def test_a_step_that_was_stopped_does_not_prolong_its_pause():
+    pause = '[pause]\nblackout = {{ after = "{}", for = "2s" }}'.format
+    assert order_times(GO + pause("go"), "1,fire 2,fire 3,fire 4.9,fire 5,fire") == [1, 3, 5]
+    assert order_times(GO + pause("fire"), "1,fire 2,fire 3,fire 4.9,fire 7,fire") == [1, 7]
+
+
+def test_what_follows_a_stopped_step_is_stopped():
+    flow = GO + '[lamp]\nfrom = "go"\nthen = "led"\n[any]\nfrom = ["go", "key_a"]\nthen = "print"\n'
+    flow += '[service]\nblackout = { while = "abort" }'
+    told = results(flow, "0,abort,is_on 1,fire 2,key_a 3,abort,off 4,fire")
+    assert [line for line in told if "fire" not in line] == ["2 key_a", "4 order", "4 led pulse"]

@@ -8,7 +8,7 @@ import pytest
 from keyrig import Engine
 from keyrig.rules import _core
 from keyrig.rules.catalog import FeedSetup, Setup
-from keyrig.rules.errors import Source
+from keyrig.rules.errors import InputError, Source
 from keyrig.rules.flows.view import SHOWN_ROWS
 from keyrig.rules.records import Order
 from tests.rules.flows.scripts import OVEN, SETUP, TWO_KEY, full_set, order_times, replay, results
@@ -250,3 +250,27 @@ def test_distinct_counts_the_values_of_a_field():
     flow += '[two]\nwhen = "distinct(ovens.id) >= 2"\nconsume = true\nthen = "order"'
     events = "1,Oven,a,1 1.1,Oven,a,2 1.2,Oven,,3 1.3,Oven,b,4 1.4,Oven,c,5 3.4,Oven,a,6"
     assert order_times(flow, events) == [1.3]
+
+
+def test_a_filter_reads_named_values_but_a_field_comes_first():
+    flow = OVEN + '[rise]\nfrom = "Oven"\nwhere = "temperature > usual"\nthen = "order"\n'
+    flow += '[usual]\nvalue = "mean(recent.temperature)"\n[temperature]\nvalue = "usual * 100"\n'
+    flow += '[recent]\nfrom = "Oven"\nwhere = "temperature > 0"\nlast = 2'
+    assert order_times(flow, "1,Oven,a,9 2,Oven,a,11 3,Oven,a,10") == [2]
+
+
+def test_a_file_that_is_named_in_two_ways_runs_once():
+    assert results(TWO_KEY, "1,key_a 1,key_b 1,fire", Source("./f.toml", TWO_KEY)).count("1 order") == 1
+
+
+@pytest.mark.parametrize(
+    ("lines", "hint"),
+    [
+        ('from = "key_a, fire"', '["key_a", "fire"]'),
+        ('from = "fire"\nthen = "order, led"', '["order", "led"]'),
+    ],
+)
+def test_a_list_written_as_one_text_is_shown_as_a_list(lines, hint):
+    with pytest.raises(InputError) as caught:
+        results(f"[step]\n{lines}", "")
+    assert caught.value.hint == f"Write a list: {hint}"
