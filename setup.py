@@ -10,8 +10,11 @@ EXTENSIONS = {
     "keyrig.rules._lines": ["rules/lines"],
     "keyrig.hw._capture": ["hw/native"],
 }
-# Fused multiply-add would round differently on ARM, and a replay must match on any machine.
-FLAGS = ["-std=c11", "-Wall", "-Wextra", "-fvisibility=hidden", "-ffp-contract=off", "-flto", "-pthread"]
+FLAGS = [
+    *("-std=c11", "-Wall", "-Wextra", "-fvisibility=hidden", "-flto", "-pthread"),
+    "-ffp-contract=off",  # fused multiply-add would round differently on ARM, and a replay must match anywhere
+    "-fno-tree-vectorize",  # a wide load of fields that were just stored one by one stalls the processor
+]
 
 
 def files(folders: list[str], pattern: str) -> list[str]:

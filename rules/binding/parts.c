@@ -71,7 +71,7 @@ static kr_window *caught_up(Handle *self)
 /* Rows stay in order of age, whatever stamp is asked for. */
 static int64_t stamp_in_order(const kr_window *window, int64_t stamp_ns)
 {
-    int64_t earliest_ns = window->count ? KR_LAST(&window->rows, kr_row, by_age)->stamp_ns : 0;
+    int64_t earliest_ns = !kr_list_empty(&window->rows) ? KR_LAST(&window->rows, kr_row, by_age)->stamp_ns : 0;
     return stamp_ns < earliest_ns ? earliest_ns : stamp_ns > window->engine->now_ns ? window->engine->now_ns : stamp_ns;
 }
 

@@ -104,7 +104,7 @@ KR_APART static void make_room_for_type(kr_group *group, uint32_t type)
 static inline void add_all(const kr_layout *layout, kr_summary *summaries, const kr_summary *others)
 {
     EACH_SUMMARY(i, layout)
-        kr_summary_add(layout->summarised.items[i], &summaries[i], &others[i]);
+        kr_summary_merge(layout->summarised.items[i], &summaries[i], &others[i], &summaries[i]);
 }
 
 /* Once the older stack is empty, all rows become older ones. */
@@ -136,11 +136,9 @@ static void set_leaf(kr_group *group, const kr_layout *layout, size_t leaf, kr_r
         add_all(layout, node_at(group, layout, node), row->summaries);
     }
     while (node /= 2)
-        EACH_SUMMARY(i, layout) {
-            kr_summary *summary = &node_at(group, layout, node)[i];
-            *summary = node_at(group, layout, 2 * node)[i];
-            kr_summary_add(layout->summarised.items[i], summary, &node_at(group, layout, 2 * node + 1)[i]);
-        }
+        EACH_SUMMARY(i, layout)
+            kr_summary_merge(layout->summarised.items[i], &node_at(group, layout, 2 * node)[i],
+                             &node_at(group, layout, 2 * node + 1)[i], &node_at(group, layout, node)[i]);
 }
 
 KR_APART static void add_leaf(kr_group *group, const kr_layout *layout, kr_row *row)
@@ -171,7 +169,7 @@ KR_APART static void add_for_good(kr_group *group, const kr_layout *layout, cons
     EACH_SUMMARY(i, layout) {
         kr_aggregate *aggregate = layout->summarised.items[i];
         kr_summary before = group->newer[i];
-        kr_summary_add(aggregate, &group->newer[i], &row->summaries[i]);
+        kr_summary_merge(aggregate, &before, &row->summaries[i], &group->newer[i]);
         if (kr_chooses_a_row(aggregate)) {
             kr_event_hold(group->newer[i].chosen);
             kr_event_release(before.chosen);
@@ -194,14 +192,14 @@ inline void kr_group_enter(kr_group *group, kr_row *row, bool counts_types)
     }
 }
 
-inline void kr_group_add(kr_group *group, kr_layout *layout, kr_row *row, const kr_value *values)
+inline void kr_group_add(kr_group *group, kr_layout *layout, kr_row *row, const kr_value *values, uint64_t number)
 {
     if (layout->distincts)
         count_values(group, layout, row, 1);
     if (!layout->summarised.count)
         return;
     EACH_SUMMARY(i, layout)
-        row->summaries[i] = kr_summary_of(layout->summarised.items[i], values, row->event, row->number);
+        row->summaries[i] = kr_summary_of(layout->summarised.items[i], values, row->event, number);
     if (layout->leaving == KR_OLDEST_FIRST)
         add_all(layout, group->newer, row->summaries);
     else if (layout->leaving == KR_ANY_ORDER)
@@ -234,9 +232,12 @@ inline void kr_group_subtract(kr_group *group, kr_layout *layout, kr_row *row)
 
 KR_APART KR_ONE_PIECE static kr_value summarised_value(kr_group *group, const kr_layout *layout, const kr_aggregate *aggregate)
 {
-    kr_summary summary = layout->leaving == KR_ANY_ORDER && group->count ? node_at(group, layout, 1)[aggregate->place] : group->newer[aggregate->place];
-    if (group->older)
-        kr_summary_add(aggregate, &summary, &KR_FIRST(&group->rows, kr_row, in_group)->summaries[aggregate->place]);
+    static const kr_summary NONE;
+    const kr_summary *older = group->older ? &KR_FIRST(&group->rows, kr_row, in_group)->summaries[aggregate->place] : &NONE;
+    if (KR_UNLIKELY(layout->leaving == KR_ANY_ORDER) && group->count)
+        older = &node_at(group, layout, 1)[aggregate->place];
+    kr_summary summary;
+    kr_summary_merge(aggregate, older, &group->newer[aggregate->place], &summary);
     return kr_summary_value(aggregate, &summary);
 }
 

@@ -25,10 +25,6 @@ typedef struct {
 } kr_layout;
 
 typedef struct {
-    kr_node by_number;
-    kr_link in_partition;
-    struct kr_partition *partition;
-    uint64_t number;
     kr_link by_age;
     int64_t stamp_ns;
     uint32_t type, leaf;    /* its place in the tree */
@@ -64,7 +60,7 @@ void kr_group_free(kr_group *group, const kr_layout *layout); /* all but its key
 
 /* A row first enters and is counted, then its values are added. It leaves, then they are subtracted. */
 void kr_group_enter(kr_group *group, kr_row *row, bool counts_types);
-void kr_group_add(kr_group *group, kr_layout *layout, kr_row *row, const kr_value *values);
+void kr_group_add(kr_group *group, kr_layout *layout, kr_row *row, const kr_value *values, uint64_t number);
 void kr_group_leave(kr_group *group, kr_row *row, bool counts_types);
 void kr_group_subtract(kr_group *group, kr_layout *layout, kr_row *row);
 

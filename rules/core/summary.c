@@ -32,11 +32,11 @@ static inline double total_of(const kr_summary *summary)
     return isfinite(summary->total) ? summary->total + summary->error : summary->total;
 }
 
-/* Rounded once, so that the mean of equal readings is that reading. */
+/* A first guess, then what that leaves over, so that the mean of equal readings is that reading. */
 static inline double mean_of(const kr_summary *summary)
 {
-    double count = (double)summary->count, mean = summary->total / count;
-    return isfinite(mean) ? mean + (fma(-mean, count, summary->total) + summary->error) / count : mean;
+    double count = (double)summary->count, share = 1 / count, mean = summary->total * share;
+    return isfinite(mean) ? mean + (fma(-mean, count, summary->total) + summary->error) * share : mean;
 }
 
 static bool is_nan(const kr_value *value)
@@ -54,28 +54,29 @@ KR_APART static bool displaces(const kr_aggregate *aggregate, const kr_summary *
     return is_nan(rival) || kr_compare(rival, aggregate->function == KR_MIN ? KR_LT : KR_GT, held) == KR_TRUE;
 }
 
-inline void kr_summary_add(const kr_aggregate *aggregate, kr_summary *summary, const kr_summary *other)
+KR_APART static uint64_t merged_spread(const kr_summary *a, const kr_summary *b)
 {
-    if (!other->count)
-        return;
-    if (!summary->count || (kr_chooses_a_row(aggregate) && displaces(aggregate, other, summary))) {
-        *summary = *other;
+    kr_summary merged = {.spread = a->spread + b->spread};
+    if (a->count && b->count) {
+        double gap = mean_of(a) - mean_of(b), in_a = (double)a->count, in_b = (double)b->count;
+        merged.spread += gap * gap * (in_a * in_b / (in_a + in_b));
+    }
+    return merged.wrapped;
+}
+
+inline void kr_summary_merge(const kr_aggregate *aggregate, const kr_summary *a, const kr_summary *b, kr_summary *merged)
+{
+    if (KR_UNLIKELY(kr_chooses_a_row(aggregate))) {
+        *merged = !a->count || (b->count && displaces(aggregate, b, a)) ? *b : *a;
         return;
     }
-    if (kr_chooses_a_row(aggregate))
-        return;
-    if (aggregate->function == KR_STDDEV) {
-        double mine = (double)summary->count, theirs = (double)other->count;
-        double gap = mean_of(other) - mean_of(summary);
-        summary->spread += other->spread + gap * gap * (mine * theirs / (mine + theirs));
-    } else {
-        summary->wrapped += other->wrapped;
-    }
+    uint64_t wrapped = KR_UNLIKELY(aggregate->function == KR_STDDEV) ? merged_spread(a, b) : a->wrapped + b->wrapped;
     /* Knuth's two-sum: exactly what rounding takes from `total` goes into `error`. */
-    double total = summary->total + other->total, taken = total - summary->total;
-    summary->error += other->error + ((summary->total - (total - taken)) + (other->total - taken));
-    summary->total = total;
-    summary->count += other->count;
+    double total = a->total + b->total, taken = total - a->total;
+    merged->error = a->error + b->error + ((a->total - (total - taken)) + (b->total - taken));
+    merged->total = total;
+    merged->count = a->count + b->count;
+    merged->wrapped = wrapped;
 }
 
 inline kr_value kr_summary_value(const kr_aggregate *aggregate, const kr_summary *summary)

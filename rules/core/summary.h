@@ -39,7 +39,8 @@ static inline bool kr_chooses_a_row(const kr_aggregate *aggregate)
 
 /* `event` holds the same values, and is needed only if the aggregate chooses a row. */
 kr_summary kr_summary_of(kr_aggregate *aggregate, const kr_value *values, kr_event *event, uint64_t row);
-void kr_summary_add(const kr_aggregate *aggregate, kr_summary *summary, const kr_summary *other);
+/* `merged` may be either of the other two. */
+void kr_summary_merge(const kr_aggregate *aggregate, const kr_summary *a, const kr_summary *b, kr_summary *merged);
 
 /* Text in the result is borrowed from the chosen row. */
 kr_value kr_summary_value(const kr_aggregate *aggregate, const kr_summary *summary);

@@ -10,6 +10,19 @@ typedef struct kr_partition {
     size_t count;
 } kr_partition;
 
+/* Follows a row, in the windows that need it. Small rows keep more of them in the cache. */
+typedef struct {
+    kr_row *row;
+    kr_node by_number;
+    kr_link in_partition;
+    kr_partition *partition;
+} kr_tail;
+
+static inline kr_tail *tail_of(const kr_window *window, kr_row *row)
+{
+    return (kr_tail *)((char *)row + window->row_size) - 1;
+}
+
 typedef struct {
     kr_link link;
     kr_window *window;
@@ -127,21 +140,23 @@ static inline void schedule(kr_window *window)
 
 KR_APART static void leave_partition(kr_window *window, kr_row *row)
 {
-    kr_list_remove(&row->in_partition);
-    if (--row->partition->count == 0)
-        kr_keyed_remove(&window->partitions, &row->partition->keyed, sizeof(kr_partition));
+    kr_tail *tail = tail_of(window, row);
+    kr_list_remove(&tail->in_partition);
+    if (--tail->partition->count == 0)
+        kr_keyed_remove(&window->partitions, &tail->partition->keyed, sizeof(kr_partition));
 }
 
 /* `bare` is always `window->is_bare`. As a constant, it lets the compiler leave out what cannot apply. */
 static KR_INLINE void remove_row_from(kr_window *window, kr_row *row, bool bare)
 {
-    kr_list_unlink(&row->by_age);
+    if (bare || !window->is_ageless)
+        kr_list_unlink(&row->by_age);
     window->count--;
     window->version++;
     if (!bare && window->partitioned)
         leave_partition(window, row);
     if (!bare && KR_UNLIKELY(window->spec.removable))
-        kr_table_remove(&window->by_number, &row->by_number);
+        kr_table_remove(&window->by_number, &tail_of(window, row)->by_number);
     if (bare || row->group) {
         kr_group_leave(row->group, row, bare || window->spec.layout.counts_types);
         if (!bare)
@@ -175,7 +190,7 @@ static KR_INLINE void remove_oldest_row(kr_window *window)
 KR_APART KR_ONE_PIECE void kr_window_expire(kr_window *window)
 {
     int64_t cutoff_ns = window->spec.within_ns ? window->engine->now_ns - window->spec.within_ns : -1;
-    while (window->count && oldest_row(window)->stamp_ns <= cutoff_ns)
+    while (!kr_list_empty(&window->rows) && oldest_row(window)->stamp_ns <= cutoff_ns)
         remove_oldest_row(window);
     schedule(window);
 }
@@ -194,8 +209,14 @@ void kr_window_add_impatient(kr_window *window, int change)
 
 KR_APART KR_ONE_PIECE void kr_window_clear(kr_window *window)
 {
-    while (window->count)
+    while (!kr_list_empty(&window->rows))
         remove_oldest_row(window);
+    for (kr_link *link = window->groups.next, *next; window->count; link = next) {
+        kr_group *group = KR_CONTAINER(link, kr_group, in_window);
+        next = link->next;
+        for (int64_t rows = group->count; rows; rows--)
+            remove_row(window, KR_FIRST(&group->rows, kr_row, in_group));
+    }
     window->due_ns = KR_NEVER;
 }
 
@@ -214,7 +235,7 @@ void kr_window_remove(kr_window *window, uint64_t number)
 {
     KR_EACH_WITH_HASH(node, &window->by_number, kr_mix(0, number)) {
         /* Mixing is one to one, so this is the row. */
-        remove_row(window, KR_CONTAINER(node, kr_row, by_number));
+        remove_row(window, KR_CONTAINER(node, kr_tail, by_number)->row);
         schedule(window);
         return;
     }
@@ -251,10 +272,11 @@ KR_APART static void join_partition(kr_window *window, kr_row *row, const kr_val
         partition = (kr_partition *)kr_keyed_add(&window->partitions, key, sizeof *partition);
         kr_list_init(&partition->rows);
     }
-    row->partition = partition;
-    kr_list_append(&partition->rows, &row->in_partition);
+    tail_of(window, row)->row = row;
+    tail_of(window, row)->partition = partition;
+    kr_list_append(&partition->rows, &tail_of(window, row)->in_partition);
     if (partition->count++ == window->spec.retain)
-        remove_row(window, KR_FIRST(&partition->rows, kr_row, in_partition));
+        remove_row(window, KR_FIRST(&partition->rows, kr_tail, in_partition)->row);
 }
 
 static inline size_t held_items(const kr_window *window)
@@ -280,7 +302,7 @@ static KR_INLINE uint64_t push(kr_window *window, kr_arrival *arrival, int64_t s
         remove_row_from(window, KR_FIRST(&group->rows, kr_row, in_group), false);
 
     kr_row *row = kr_take(bare ? sizeof *row : window->row_size);
-    uint64_t number = row->number = ++window->version;
+    uint64_t number = ++window->version;
     row->stamp_ns = stamp_ns;
     row->type = arrival->type;
     row->event = arrival->count && !spec->forgets_fields ? kr_arrival_keep(arrival) : NULL;
@@ -290,7 +312,7 @@ static KR_INLINE uint64_t push(kr_window *window, kr_arrival *arrival, int64_t s
     if (bare || group) {
         kr_group_enter(group, row, bare || spec->layout.counts_types);
         if (!bare)
-            kr_group_add(group, &spec->layout, row, arrival->values);
+            kr_group_add(group, &spec->layout, row, arrival->values, number);
         if (!bare && KR_UNLIKELY(spec->on_enter))
             add_notice(window, row, true);
         if (new_row_matters(window))
@@ -303,12 +325,15 @@ static KR_INLINE uint64_t push(kr_window *window, kr_arrival *arrival, int64_t s
         kr_event_release(row->event);
         kr_give(row, window->row_size);
     } else {
-        if (!bare && KR_UNLIKELY(spec->removable))
-            kr_table_add(&window->by_number, &row->by_number, kr_mix(0, number));
-        kr_list_append(&window->rows, &row->by_age);
+        if (!bare && KR_UNLIKELY(spec->removable)) {
+            tail_of(window, row)->row = row;
+            kr_table_add(&window->by_number, &tail_of(window, row)->by_number, kr_mix(0, number));
+        }
+        if (bare || !window->is_ageless)
+            kr_list_append(&window->rows, &row->by_age);
         window->count++;
         /* Otherwise the oldest row is as it was, and so is the deadline. */
-        if (window->count == 1 || (!bare && spec->retain))
+        if (window->count == 1 || (!bare && spec->retain && spec->within_ns))
             schedule(window);
     }
     if (KR_UNLIKELY((bare ? window->count : held_items(window)) > KR_MAX_ROWS))
@@ -407,7 +432,8 @@ kr_window *kr_window_new(kr_owner *owner, const kr_window_spec *given)
     window->is_bare = !group && !spec->retain && !spec->where.count && !spec->on_enter && !spec->running &&
                       !spec->removable && !spec->layout.distincts && !spec->layout.summarised.count;
     spec->layout.counts_types |= window->is_bare;
-    window->row_size = kr_row_size(&spec->layout);
+    window->row_size = kr_row_size(&spec->layout) + (window->partitioned || spec->removable ? sizeof(kr_tail) : 0);
+    window->is_ageless = group && spec->forgets_fields && !spec->within_ns && !spec->where.count;
     window->fields_needed = count_fields_needed(spec);
     window->due_ns = KR_NEVER;
     window->impatient = spec->on_leave != NULL;

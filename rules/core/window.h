@@ -32,6 +32,7 @@ typedef struct {
     kr_group *focus;
     bool partitioned; /* otherwise `retain` applies to each group */
     bool is_bare;     /* it only counts the rows of a span of time */
+    bool is_ageless;  /* nothing needs its rows in order of age, so `rows` stays empty */
     kr_link rows, groups, changed_groups, watchers, in_engine, in_changed;
     kr_table by_key, partitions, by_number;
 } kr_window;

@@ -125,18 +125,20 @@ def test_every_window_and_aggregate_agrees_with_recomputing(seed):
             assert not seed % 2 or reported == [repr(row) for row in counted]
 
 
-@pytest.mark.parametrize("retain", [0, 4])
-def test_a_window_may_forget_its_rows_fields(retain):
+@pytest.mark.parametrize(("within", "retain"), [(6, 0), (6, 4), (0, 4)])
+def test_a_window_may_forget_its_rows_fields(within, retain):
     with BareCore(Row="sf") as bare:
         total = (Aggregate(Function.SUM, 1),)
-        spec = WindowSpec(6, retain, partition=(0,), group=(0,), aggregates=total, forgets_fields=True)
+        spec = WindowSpec(within, retain, partition=(0,), group=(0,), aggregates=total, forgets_fields=True)
         owner, rng, rows = bare.owner(), random.Random(retain), []
         window = owner.window(spec)
         owner.observe(bare.types["Row"], (), window)
         for now in range(200):
             rows.append((rng.choice("aab"), rng.random()))
             bare.send("Row", *rows[-1], at=now)
-            assert window.read() == [math.fsum([x for key, x in rows[-6:] if key == rows[-1][0]][-retain:])]
+            assert window.read() == [math.fsum([x for key, x in rows[-within:] if key == rows[-1][0]][-retain:])]
+        window.clear()
+        assert (window.groups(), bare.held().get("rows")) == ([], None)
 
 
 def test_a_sum_does_not_drift_and_forgets_what_has_left():
