@@ -12,7 +12,7 @@ EXTENSIONS = {
 }
 FLAGS = [
     *("-std=c11", "-Wall", "-Wextra", "-fvisibility=hidden", "-flto", "-pthread"),
-    "-ffp-contract=off",  # fused multiply-add would round differently on ARM, and a replay must match anywhere
+    "-ffp-contract=off",  # fused multiply-add would round differently on ARM, and a replay must match
     "-fno-tree-vectorize",  # a wide load of fields that were just stored one by one stalls the processor
 ]
 

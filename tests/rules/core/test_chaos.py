@@ -1,4 +1,4 @@
-"""Callbacks that make, quit and end anything at any moment. Under the sanitizers, this finds stale pointers."""
+"""Callbacks that make, quit and end anything at any moment. The sanitizers then find stale pointers."""
 
 import gc
 import random

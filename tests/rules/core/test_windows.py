@@ -136,7 +136,9 @@ def test_a_window_may_forget_its_rows_fields(within, retain):
         for now in range(200):
             rows.append((rng.choice("aab"), rng.random()))
             bare.send("Row", *rows[-1], at=now)
-            assert window.read() == [math.fsum([x for key, x in rows[-within:] if key == rows[-1][0]][-retain:])]
+            assert window.read() == [
+                math.fsum([x for key, x in rows[-within:] if key == rows[-1][0]][-retain:])
+            ]
         window.clear()
         assert (window.groups(), bare.held().get("rows")) == ([], None)
 
