@@ -2,6 +2,7 @@
 
 import pytest
 
+from keyrig.rules._core import MAX_PATTERN_DEPTH
 from keyrig.rules.errors import InputError, Source
 from keyrig.rules.expressions import MAX_TEXT
 from keyrig.rules.monitors import limits
@@ -195,3 +196,13 @@ def test_values_in_one_event():
 def test_a_long_chain_of_else_if():
     branches = " else ".join(f"if i = {n} {{}}" for n in range(1_000))
     assert passes(f'action onload() {{ integer i := -1; {branches} else {{ print "done"; }} }}')
+
+
+def test_depth_of_an_event_expression():
+    def chain(length):
+        pattern = " -> ".join(["fire()"] * length)
+        return [Source("m.mon", f"monitor M {{ action onload() {{ on {pattern} {{}} }} }}")]
+
+    load(chain(MAX_PATTERN_DEPTH))
+    with pytest.raises(InputError, match="more than 200 deep"):
+        load(chain(MAX_PATTERN_DEPTH + 1))

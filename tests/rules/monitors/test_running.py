@@ -125,3 +125,16 @@ def test_finished_instances_and_contexts_are_freed():
         before = alive()
         runner.advance(3_000_000_000)
         assert before - alive() == 600
+
+
+def test_a_monitor_hears_what_a_flow_emits():
+    monitor = Source("m.mon", 'monitor M { action onload() { on all Armed() print "heard"; } }')
+    flow = Source("f.toml", '[arm]\nfrom = ["key_a"]\nthen = ["emit Armed"]\n')
+    assert [record.text for record in replay_text("1,key_a\n", monitor, flow)] == ["heard"]
+
+
+def test_a_dictionary_keyed_by_events_comes_from_a_file():
+    text = """event Cell { integer row; } event Map { dictionary<Cell, string> names; }
+        monitor M { action onload() { on Map() as map print map.names[Cell(2)]; } }"""
+    records = replay_text('1,Map,"{Cell(2):""b"",Cell(1):""a""}"\n', Source("m.mon", text))
+    assert [record.text for record in records] == ["b"]
