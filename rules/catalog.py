@@ -13,7 +13,7 @@ MAX_FIELDS = 64
 
 _FEED = Field("feed", STRING)
 _INPUT = Field("input", STRING)
-# The core knows the first five by their numbers.
+# The core knows the first seven by their numbers.
 BUILT_IN = {
     "keyrig.Press": (_INPUT,),
     "keyrig.Release": (_INPUT,),

@@ -20,7 +20,10 @@
 #define KR_HALF_STEP_BITS 23
 
 /* The host defines these types first, in this order. */
-enum { KR_TYPE_PRESS, KR_TYPE_RELEASE, KR_TYPE_CHATTER, KR_TYPE_GLITCH, KR_TYPE_LOSS, KR_BUILT_IN_TYPES };
+enum {
+    KR_TYPE_PRESS, KR_TYPE_RELEASE, KR_TYPE_CHATTER, KR_TYPE_GLITCH, KR_TYPE_LOSS, KR_TYPE_CLOCK, KR_TYPE_STOP,
+    KR_BUILT_IN_TYPES
+};
 
 typedef struct kr_context kr_context;
 typedef struct kr_input kr_input;

@@ -269,6 +269,15 @@ static void abandon_bursts(kr_engine *engine)
     }
 }
 
+/* A contact that has not settled when the run ends never will, and what waits behind it must be judged. */
+static void cut_bursts_short(kr_engine *engine)
+{
+    EACH_INPUT(input, engine) {
+        decide(input, input->settled == KR_FALSE ? GLITCH : KR_TIME);
+        input->in_burst = false;
+    }
+}
+
 KR_APART static void take_in_turn(kr_engine *engine, const kr_record *record, kr_context *context)
 {
     end_quiet_bursts(engine);
@@ -276,6 +285,8 @@ KR_APART static void take_in_turn(kr_engine *engine, const kr_record *record, kr
     case KR_EVENT:
         if (record->type == KR_TYPE_LOSS)
             abandon_bursts(engine);
+        else if (record->type == KR_TYPE_STOP)
+            cut_bursts_short(engine);
         hold_back_event(engine, record, context);
         break;
     case KR_EDGE_ON:

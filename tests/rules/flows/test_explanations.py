@@ -61,6 +61,10 @@ then = "print"
             ["Edges were lost at 1.150 s, so the presses before that no longer count"],
         ),
         ("1,key_a 1.1,key_b 1.2,keyrig.Stop", ["Fire was never pressed"]),
+        (
+            "1,key_a 1.1,key_b 1.2,fire,on 1.205,keyrig.Stop",
+            [f"Fire was on for less than its debounce time at 1.200 s, {NO_PRESS}"],
+        ),
         ("1,keyrig.Loss,3", []),
     ],
 )

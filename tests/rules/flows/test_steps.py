@@ -274,3 +274,7 @@ def test_a_list_written_as_one_text_is_shown_as_a_list(lines, hint):
     with pytest.raises(InputError) as caught:
         results(f"[step]\n{lines}", "")
     assert caught.value.hint == f"Write a list: {hint}"
+
+
+def test_events_behind_a_settling_contact_are_judged_when_the_run_stops():
+    assert order_times(TWO_KEY, "1,key_a 1.1,key_b 1.199,abort,on 1.2,fire 1.201,keyrig.Stop") == [1.2]
