@@ -9,6 +9,7 @@ from tests.models import two_key
 from tests.models.two_key import DEBOUNCE_NS, SECOND
 
 READING = re.compile(rb"celsius: ([0-9.]+|nan)")
+SILENT_NS = 5 * SECOND
 
 
 def orders_are_the_models(world):
@@ -96,7 +97,7 @@ def _model_orders(stretch, world):
 def _is_cool(news, stamp_ns):
     before = bisect_left(news, stamp_ns, key=lambda item: item[0])
     celsius = _value(news[before - 1][1]) if before and news[before - 1][1] else None
-    return celsius is not None and celsius <= 40
+    return celsius is not None and celsius <= 40 and stamp_ns - news[before - 1][0] <= SILENT_NS
 
 
 def _is_reading(line):

@@ -28,7 +28,7 @@ TWO_KEY = Source.read(SHIPPED_RULE)
 GUARDED = Source(
     "guarded.toml",
     TWO_KEY.text
-    + '[oven]\nfrom = "Oven"\nlast = 1\nclear = "FeedDown"\n'
+    + '[oven]\nfrom = "Oven"\nlast = 1\n'
     + '[hot]\nblackout = { unless = "oven.celsius <= 40" }\n',
 )
 
