@@ -217,7 +217,7 @@ def presses(plan):
     )
     rates = {
         path: median(press_rate(path, max(2, round(rounds * plan.scale))) for _ in range(plan.repeats))
-        for path, rounds in ((NATIVE, 200), (MOCK, 15), (SCRIPT, 5))
+        for path, rounds in ((NATIVE, 60), (MOCK, 15), (SCRIPT, 5))
     }
     for path, rate in rates.items():
         row(path, f"{rate:,.0f}", times(rate / rates[SCRIPT]))
