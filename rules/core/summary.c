@@ -4,13 +4,23 @@
 
 #include "memory.h"
 
+/* A NaN is both the least and the greatest, so that the order of merging cannot matter. */
+static inline uint64_t merit_of(kr_function function, const kr_value *value, uint64_t row)
+{
+    if (function >= KR_FIRST)
+        return function == KR_FIRST ? ~row : row;
+    if (value->kind == KR_REAL && isnan(value->real))
+        return UINT64_MAX;
+    return function == KR_MIN ? ~kr_rank(value) : kr_rank(value);
+}
+
 inline kr_summary kr_summary_of(kr_aggregate *aggregate, const kr_value *values, kr_event *event, uint64_t row)
 {
     const kr_value *value = &values[aggregate->field];
     if (value->kind == KR_NULL && aggregate->function < KR_FIRST)
         return (kr_summary){0};
     if (kr_chooses_a_row(aggregate))
-        return (kr_summary){.count = 1, .chosen = event, .row = row};
+        return (kr_summary){.count = 1, .chosen = event, .merit = merit_of(aggregate->function, value, row)};
     aggregate->kind = value->kind;
     if (value->kind == KR_REAL)
         return (kr_summary){.count = 1, .total = value->real};
@@ -39,19 +49,10 @@ static inline double mean_of(const kr_summary *summary)
     return isfinite(mean) ? mean + (fma(-mean, count, summary->total) + summary->error) * share : mean;
 }
 
-static bool is_nan(const kr_value *value)
+KR_APART static bool wins_tie(const kr_aggregate *aggregate, const kr_summary *rival, const kr_summary *held)
 {
-    return value->kind == KR_REAL && isnan(value->real);
-}
-
-/* A NaN is both the least and the greatest, so that the order of merging cannot matter. */
-KR_APART static bool displaces(const kr_aggregate *aggregate, const kr_summary *other, const kr_summary *summary)
-{
-    if (aggregate->function >= KR_FIRST)
-        return (other->row < summary->row) == (aggregate->function == KR_FIRST);
-    const kr_value *rival = &other->chosen->values[aggregate->field];
-    const kr_value *held = &summary->chosen->values[aggregate->field];
-    return is_nan(rival) || kr_compare(rival, aggregate->function == KR_MIN ? KR_LT : KR_GT, held) == KR_TRUE;
+    return kr_compare(&rival->chosen->values[aggregate->field], aggregate->function == KR_MIN ? KR_LT : KR_GT,
+                      &held->chosen->values[aggregate->field]) == KR_TRUE;
 }
 
 KR_APART static uint64_t merged_spread(const kr_summary *a, const kr_summary *b)
@@ -67,7 +68,12 @@ KR_APART static uint64_t merged_spread(const kr_summary *a, const kr_summary *b)
 inline void kr_summary_merge(const kr_aggregate *aggregate, const kr_summary *a, const kr_summary *b, kr_summary *merged)
 {
     if (KR_UNLIKELY(kr_chooses_a_row(aggregate))) {
-        *merged = !a->count || (b->count && displaces(aggregate, b, a)) ? *b : *a;
+        const kr_summary *better = !a->count | (b->merit > a->merit) ? b : a;
+        if (KR_UNLIKELY(a->merit == b->merit) && a->count && b->count && wins_tie(aggregate, b, a))
+            better = b;
+        merged->count = better->count;
+        merged->chosen = better->chosen;
+        merged->merit = better->merit;
         return;
     }
     uint64_t wrapped = KR_UNLIKELY(aggregate->function == KR_STDDEV) ? merged_spread(a, b) : a->wrapped + b->wrapped;

@@ -27,7 +27,7 @@ typedef struct {
         };
         struct {
             kr_event *chosen; /* borrowed from its row */
-            uint64_t row;
+            uint64_t merit;   /* the higher is chosen; only texts that begin alike need a closer look */
         };
     };
 } kr_summary;
