@@ -228,10 +228,13 @@ KR_APART static void report_if_unheard(kr_engine *engine, const kr_arrival *arri
 
 static inline void arrive(kr_engine *engine, kr_arrival *arrival, const kr_address *to, kr_link *queue)
 {
-    if (KR_UNLIKELY(engine->types.items[arrival->type].has_completed))
-        await_completion(engine, arrival, to, queue);
-    if (KR_UNLIKELY(engine->tracing))
-        report_if_unheard(engine, arrival, to->channel);
+    uint8_t duties = engine->types.items[arrival->type].duties;
+    if (KR_UNLIKELY(duties)) {
+        if (duties & KR_AWAIT_COMPLETION)
+            await_completion(engine, arrival, to, queue);
+        if (duties & KR_REPORT_UNHEARD)
+            report_if_unheard(engine, arrival, to->channel);
+    }
     deliver(engine, arrival, to, false);
 }
 

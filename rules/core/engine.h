@@ -25,12 +25,15 @@ enum {
     KR_BUILT_IN_TYPES
 };
 
+/* What an event of some type needs besides its delivery: for `completed`, and for tracing. */
+enum { KR_AWAIT_COMPLETION = 1, KR_REPORT_UNHEARD = 2 };
+
 typedef struct kr_context kr_context;
 typedef struct kr_input kr_input;
 
 typedef struct {
     uint32_t count; /* of fields */
-    bool has_completed; /* some pattern asks for `completed` of this type */
+    uint8_t duties; /* one test for both, so that tracing costs nothing when it is off */
     kr_input *input;
     struct kr_observer *observers; /* those of every channel, oldest first, even if stopped */
     size_t observer_count;

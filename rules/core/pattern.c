@@ -57,7 +57,7 @@ kr_pattern *kr_pattern_finish(kr_engine *engine, kr_pattern *pattern)
         return left;
     }
     if (pattern->operator == KR_TEMPLATE && pattern->mode == KR_COMPLETED)
-        engine->types.items[pattern->type].has_completed = true;
+        engine->types.items[pattern->type].duties |= KR_AWAIT_COMPLETION;
     pattern->at_start = truth_at_start(pattern);
     pattern->repeats = pattern->operator == KR_ALL ||
                        (pattern->operator != KR_NOT && ((left && left->repeats) || (right && right->repeats)));
