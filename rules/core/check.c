@@ -7,6 +7,11 @@
 
 #define EACH_ITEM(i, vector) for (size_t i = 0; i < (vector).count; i++)
 
+typedef struct {
+    kr_keyed keyed;
+    kr_link link;
+} kr_true_key;
+
 static void call(kr_check *check, void *handle)
 {
     if (handle)
@@ -31,12 +36,16 @@ KR_APART static void turn(kr_check *check, const kr_event *key, bool is_true)
 {
     if (!check->part.active)
         return;
-    if (!key)
+    if (!key) {
         check->is_true = is_true;
-    else if (is_true)
-        kr_keyed_add(&check->true_keys, kr_key_from(key), sizeof(kr_keyed));
-    else
-        kr_keyed_remove(&check->true_keys, kr_keyed_find(&check->true_keys, kr_key_from(key)), sizeof(kr_keyed));
+    } else if (is_true) {
+        kr_true_key *added = (kr_true_key *)kr_keyed_add(&check->true_keys, kr_key_from(key), sizeof *added);
+        kr_list_append(&check->true_in_order, &added->link);
+    } else {
+        kr_true_key *found = (kr_true_key *)kr_keyed_find(&check->true_keys, kr_key_from(key));
+        kr_list_remove(&found->link);
+        kr_keyed_remove(&check->true_keys, &found->keyed, sizeof *found);
+    }
     if (check->patient)
         want_timers(check, is_true ? 1 : -1);
     if (check->true_keys.count > KR_MAX_ROWS)
@@ -115,6 +124,16 @@ static inline void judge(kr_check *check, const kr_event *key, bool may_fire)
     kr_tidy(check->part.owner->engine);
 }
 
+static bool has_rows(const kr_check *check, const kr_event *key)
+{
+    EACH_ITEM(i, check->grouped) {
+        const kr_group *group = (kr_group *)kr_keyed_find(&check->grouped.items[i]->by_key, kr_key_from(key));
+        if (group && group->count)
+            return true;
+    }
+    return false;
+}
+
 /* Something that all keys share has changed. Judging may add and drop groups, so the keys are copied. */
 KR_APART static void judge_every_key(kr_check *check, bool may_fire)
 {
@@ -125,6 +144,11 @@ KR_APART static void judge_every_key(kr_check *check, bool may_fire)
             if (group->count)
                 KR_APPEND(keys, kr_event_hold(group->keyed.key));
         }
+    KR_EACH(link, &check->true_in_order) {
+        kr_event *key = KR_CONTAINER(link, kr_true_key, link)->keyed.key;
+        if (!has_rows(check, key))
+            KR_APPEND(keys, kr_event_hold(key));
+    }
     EACH_ITEM(i, keys) {
         if (check->part.active)
             judge(check, keys.items[i], may_fire);
@@ -283,7 +307,7 @@ void kr_checking_free(kr_checking *given)
 static void dispose_key(kr_node *node)
 {
     kr_event_release(((kr_keyed *)node)->key);
-    kr_give(node, sizeof(kr_keyed));
+    kr_give(node, sizeof(kr_true_key));
 }
 
 static void dispose(kr_part *part)
@@ -342,6 +366,7 @@ kr_check *kr_check_new(kr_owner *owner, const kr_checking *given)
     kr_part_init(&check->part, &CHECK, owner);
     check->given = *given;
     kr_list_init(&check->in_changed);
+    kr_list_init(&check->true_in_order);
     kr_condition_each_source(&given->condition, watch, check);
     EACH_ITEM(i, given->evidence)
         watch(&(kr_condition){.window = given->evidence.items[i]}, check);

@@ -22,6 +22,7 @@ struct kr_check {
     bool patient;     /* age can only make it false, so it needs timers only while it is true */
     bool is_true, may_fire;
     kr_table true_keys;
+    kr_link true_in_order; /* the same, as they became true */
     uint64_t judged_version, judged_key;
     kr_link in_changed;
 };

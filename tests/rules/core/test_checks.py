@@ -90,6 +90,29 @@ def test_each_key_is_judged_by_itself_across_windows(bare):
     assert said == [("on", 2, "x", 7), ("on", 3, "y", 8), ("off", 10, "x"), ("off", 11, "y")]
 
 
+@pytest.mark.parametrize("shared", ["input", "window"])
+def test_a_key_whose_rows_have_left_ends_when_something_shared_changes(bare, shared):
+    owner, said, door = bare.owner(), [], bare.input("door")
+    count = (Aggregate(Function.COUNT),)
+    seen = fed_window(bare, owner, "A", within_ns=10, group=(0,), aggregates=count)
+    resets = fed_window(bare, owner, "B", retain=1, aggregates=count)
+    armed = Negation(Held(door)) if shared == "input" else Compare(resets, 0, Op.EQ, 0)
+    owner.check(
+        CheckSpec(AllOf((Compare(seen, 0, Op.EQ, 0), armed))),
+        lambda: said.append(("on", bare.core.now_ns, *seen.key())),
+        lambda: said.append(("off", bare.core.now_ns, *seen.key())),
+    )
+    for at, key in enumerate("xyz"):
+        bare.send("A", key, 1, at=at)
+    if shared == "input":
+        bare.core.offer(50, _core.EDGE_ON, door, (), "")
+    else:
+        bare.send("B", "", 1, at=50)
+    bare.core.advance(100 * MS)
+    assert said[:3] == [("on", 10, "x"), ("on", 11, "y"), ("on", 12, "z")]
+    assert said[3:] == [("off", 50, key) for key in "xyz"]
+
+
 def test_an_unknown_reading_satisfies_neither_a_comparison_nor_its_negation(bare):
     window = fed_window(bare, bare.owner(), "A", retain=1, aggregates=(Aggregate(Function.LAST, 1),))
     hot = Compare(window, 0, Op.GT, 40.0)
