@@ -23,11 +23,6 @@ class Chip(Struct, frozen=True):
     lines: int
 
 
-def list_chips() -> list[Chip]:
-    """Every chip that this user may open, once each."""
-    return _scan()[0]
-
-
 def find_chip(override: str | None = None) -> Chip:
     """The chip of the Pi's header, or the one with this path, name, number or label."""
     chips, denied = _scan()

@@ -8,7 +8,7 @@ from gpiod.line import Bias, Direction, Edge, Value
 
 from keyrig.hw.backends import clear_leds
 from keyrig.hw.capture import Capture, EdgeCounts
-from keyrig.hw.chips import find_chip, line_holders, list_chips
+from keyrig.hw.chips import find_chip, line_holders
 from keyrig.hw.errors import HardwareError, NoChipError
 from keyrig.hw.specs import MAX_INPUTS, GpioSpec, InputSpec, LedSpec
 from tests.hw.support import INPUTS, LEDS, Timeline, wait_for
@@ -142,10 +142,10 @@ def test_the_chip_is_found_by_label_and_listed_once(kernel):
     kernel.add_chip(0, "gpio-brcmstb")
     kernel.add_chip(10, "pinctrl-rp1")
     (kernel.folder / "gpiochip4").symlink_to("gpiochip10")
-    assert [chip.name for chip in list_chips()] == ["gpiochip0", "gpiochip10"]
     assert find_chip().name == find_chip(str(kernel.folder / "gpiochip4")).name == "gpiochip10"
     assert {find_chip(name).name for name in ("0", "gpiochip0", "gpio-brcmstb")} == {"gpiochip0"}
-    with pytest.raises(HardwareError, match=r"no GPIO chip '7'.*gpiochip10 \(pinctrl-rp1\)"):
+    listed = r"no GPIO chip '7'.*one of: gpiochip0 \(gpio-brcmstb\), gpiochip10 \(pinctrl-rp1\)\.$"
+    with pytest.raises(HardwareError, match=listed):
         find_chip("7")
 
 
