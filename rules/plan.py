@@ -22,7 +22,7 @@ class Rule(Protocol):
 
 
 class Op(IntEnum):
-    """A null satisfies only IS_NULL. A NaN satisfies only NE and NOT_NULL."""
+    """A null satisfies only IS_NULL. A NaN satisfies only NE and IS_NULL."""
 
     EQ = 0
     NE = 1
@@ -162,6 +162,7 @@ class Compare(Struct, frozen=True):
     aggregate: int  # position in the spec
     op: Op
     value: Any = None
+    ieee: bool = False  # a NaN compares as in a Test; otherwise it is unknown, like a null
 
 
 class Held(Struct, frozen=True):

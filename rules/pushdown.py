@@ -92,9 +92,12 @@ def tests_of(
     if not (comparison := _comparison(node, compiler, column)):
         return None
     subject, op, value = comparison
-    if negated and subject.type == FLOAT and op in _MIRRORED:
+    test = plan.Test(subject.position, _OPPOSITE[op] if negated else op, value)
+    if subject.type == FLOAT and compiler.dialect.strict and negated and op in _MIRRORED:
         return None  # a NaN is neither below a number nor at or above it
-    return [plan.Test(subject.position, _OPPOSITE[op] if negated else op, value)]
+    if subject.type == FLOAT and not compiler.dialect.strict and test.op == Op.NE:
+        return [test, plan.Test(subject.position, Op.NOT_NULL)]  # a NaN is unknown, not different
+    return [test]
 
 
 def condition_of(
@@ -125,7 +128,8 @@ def condition_of(
             return lambda _: plan.Held(level.input)
         if comparison := _comparison(node, compiler, reading):
             subject, op, value = comparison
-            return lambda windows: plan.Compare(windows[subject.window], subject.position, op, value)
+            ieee = compiler.dialect.strict
+            return lambda windows: plan.Compare(windows[subject.window], subject.position, op, value, ieee)
         return ask(node) if ask else None
 
     return convert(node)

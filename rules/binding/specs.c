@@ -137,6 +137,7 @@ static void read_comparison(const Core *core, PyObject *node, kr_condition *cond
         return;
     condition->aggregate = (size_t)number(node, "aggregate", 0, (int64_t)condition->window->spec.layout.aggregates.count - 1);
     condition->op = (kr_op)number(node, "op", KR_EQ, KR_NOT_NULL);
+    condition->ieee = number(node, "ieee", 0, 1);
     PyObject *alone = PyTuple_Pack(1, node);
     condition->constant = read_values_of(alone);
     Py_XDECREF(alone);

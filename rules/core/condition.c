@@ -16,6 +16,8 @@ inline kr_truth kr_condition_judge(const kr_condition *condition, kr_owner *owne
         return judge_compound(condition, owner);
     kr_window_catch_up(condition->window);
     kr_value value = kr_window_value(condition->window, condition->aggregate);
+    if (KR_UNLIKELY(kr_is_nan(&value)) && !condition->ieee)
+        value.kind = KR_NULL;
     return kr_compare(&value, condition->op, condition->constant->values);
 }
 

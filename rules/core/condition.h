@@ -12,6 +12,7 @@ typedef enum { KR_COMPARE, KR_HELD, KR_ASK, KR_NEGATION, KR_ALL_OF, KR_ANY_OF } 
 typedef struct kr_condition {
     kr_term term;
     kr_op op;
+    bool ieee; /* otherwise a NaN is unknown */
     size_t aggregate;
     kr_window *window; /* of a comparison */
     kr_event *constant;

@@ -14,7 +14,7 @@ static const uint8_t ACCEPTS[] = {
     [KR_EQ] = EQUAL, [KR_NE] = BELOW | ABOVE | UNORDERED,
     [KR_LT] = BELOW, [KR_LE] = BELOW | EQUAL,
     [KR_GT] = ABOVE, [KR_GE] = ABOVE | EQUAL,
-    [KR_IS_NULL] = 0, [KR_NOT_NULL] = BELOW | EQUAL | ABOVE | UNORDERED,
+    [KR_IS_NULL] = UNORDERED, [KR_NOT_NULL] = BELOW | EQUAL | ABOVE,
 };
 
 static inline int order_integers(int64_t left, int64_t right)
@@ -51,7 +51,7 @@ inline kr_truth kr_compare(const kr_value *left, kr_op op, const kr_value *right
     else if (left->kind == KR_REAL && right->kind == KR_REAL)
         order = order_reals(left->real, right->real);
     else if (op >= KR_IS_NULL)
-        return (left->kind == KR_NULL) == (op == KR_IS_NULL) ? KR_TRUE : KR_FALSE;
+        return (left->kind == KR_NULL || kr_is_nan(left)) == (op == KR_IS_NULL) ? KR_TRUE : KR_FALSE;
     else if (left->kind == KR_NULL || right->kind == KR_NULL)
         return KR_UNKNOWN;
     else

@@ -29,6 +29,11 @@ static inline kr_value kr_real(double real)
     return (kr_value){.real = real, .kind = KR_REAL};
 }
 
+static inline bool kr_is_nan(const kr_value *value)
+{
+    return value->kind == KR_REAL && value->real != value->real;
+}
+
 /* Unknown if either is null. Text is ordered by its bytes, which is the order of code points. */
 kr_truth kr_compare(const kr_value *left, kr_op op, const kr_value *right);
 

@@ -46,7 +46,7 @@ class Compiler:
                 case Binary():
                     typed = self._binary(node)
                 case IsNull():
-                    test = operators.is_(self.check(node.operand).code, None)
+                    test = operators.is_(self._nan_as_null(self.check(node.operand)).code, None)
                     typed = Typed(ast.UnaryOp(ast.Not(), test) if node.negated else test, BOOLEAN)
                 case _:
                     typed = self.scope.resolve(node, self, expected)
@@ -73,7 +73,15 @@ class Compiler:
         return call(self.unit.bind(formatter(typed.type, self.dialect)), typed.code)
 
     def comparison(self, op: str, left: Typed, right: Typed) -> Typed:
+        left, right = self._nan_as_null(left), self._nan_as_null(right)
         return unless_null(self.unit, BOOLEAN, lambda x, y: compare(x, COMPARISONS[op](), y), left, right)
+
+    def _nan_as_null(self, typed: Typed) -> Typed:
+        value = constant_value(typed)
+        if self.dialect.strict or typed.type != FLOAT or (value is not NOT_CONSTANT and value == value):
+            return typed
+        first, again = self.unit.keep(typed.code)
+        return Typed(ast.IfExp(compare(first, ast.Eq(), again), again, constant(None)), FLOAT, nullable=True)
 
     def _fit(self, typed: Typed, type: Type, place: Place) -> Typed | None:
         if typed.type == type:

@@ -12,7 +12,7 @@ NOT_CONSTANT: Any = object()
 
 
 class Dialect(Struct, frozen=True):
-    strict: bool  # no value changes its type unless asked to, and there are no nulls
+    strict: bool  # no value changes its type unless asked to, there are no nulls, and NaN is as in IEEE 754
 
 
 STRICT = Dialect(strict=True)

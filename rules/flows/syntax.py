@@ -9,7 +9,6 @@ import ast
 import re
 from collections.abc import Iterator
 
-from msgspec.structs import replace
 
 from keyrig.rules.errors import InputError, Place, printable
 from keyrig.rules.expressions import (
@@ -38,7 +37,6 @@ _OPERATORS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Mod: "%",
     ast.Eq: "=", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
 }  # fmt: skip
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _LOOSEST_FIRST = ("or", "and", "not", "= != < <= > >=", "+ -", "* / %")
 _RANK = {op: rank for rank, ops in enumerate(_LOOSEST_FIRST) for op in ops.split()}
 _EXAMPLE = "Write something like: count(keys) >= 2 and last(oven.temperature) < 40"
@@ -74,18 +72,6 @@ def leaves(node: Node) -> Iterator[Node]:
                 pending += call.arguments
             case leaf:
                 yield leaf
-
-
-def true_at_nan(node: Node, wanted: bool = True) -> Node:
-    """The same condition, but a NaN counts toward `wanted`. As written, it makes `x > 40` false."""
-    match node:
-        case Unary(op="not"):
-            return replace(node, operand=true_at_nan(node.operand, not wanted))
-        case Binary(op="and" | "or"):
-            return replace(node, left=true_at_nan(node.left, wanted), right=true_at_nan(node.right, wanted))
-        case Binary(op=op) if wanted and op in _OPPOSITE:
-            return Unary(node.place, "not", replace(node, op=_OPPOSITE[op]))
-    return node
 
 
 def show(node: Node, outer_rank: int = 0) -> str:

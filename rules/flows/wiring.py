@@ -30,7 +30,7 @@ from keyrig.rules.flows.steps import (
     Wiring,
     keyed,
 )
-from keyrig.rules.flows.syntax import function_of, leaves, parse, true_at_nan
+from keyrig.rules.flows.syntax import function_of, leaves, parse
 from keyrig.rules.pushdown import conjunction, conjuncts
 from keyrig.rules.types import BOOLEAN, EventType, Field
 
@@ -181,7 +181,7 @@ class _Wirer:
             lasting = node if key == "while" else Unary(node.place, "not", node)
             common |= counted_by([(Unary(node.place, "not", lasting), self._scope)])
             common |= {"stores": self._scope.stores(node), "inputs": self._scope.inputs(node)}
-            condition = self._scope.condition(true_at_nan(lasting), key)
+            condition = self._scope.condition(lasting, key)
             return Blackout(condition, self._scope.clause(node), **common)
         if "after" in keys and not period.after:
             raise self._file.error(

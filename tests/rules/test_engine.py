@@ -185,3 +185,26 @@ def test_durations(text, seconds):
 def test_bad_durations(text):
     with pytest.raises(ValueError, match=repr(text)):
         parse_duration(text)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    ["not X > 5", "X != 5", "not X = 5", "5 != X", "not X * 2 > 5", "X < 5 or not X < 5", "X is not null"],
+)
+@pytest.mark.parametrize(
+    ("name", "rule", "reading"),
+    [
+        ("r.epl", "STREAM R (x double) ON R WHEN {} THEN ORDER", "R.x"),
+        ("r.epl", "STREAM R (x double) WINDOW LAST 1 ON R WHEN {} THEN ORDER", "R.MEAN('x')"),
+        ("r.toml", 'R.fields.x = "float"\n[s]\nfrom = "R"\nwhere = "{}"\nthen = "order"', "x"),
+        (
+            "r.toml",
+            'R.fields.x = "float"\nw = {{ from = "R", last = 1 }}\n[c]\nwhen = "{}"\nthen = "order"',
+            "mean(w.x)",
+        ),
+    ],
+)
+def test_a_nan_is_unknown_and_leaves_no_trace(name, rule, reading, condition):
+    engine = Engine(Source(name, rule.format(condition.replace("X", reading))))
+    engine.send_many([(1, "R", math.nan), (2, "R", 1.0)])
+    assert [order.t_ns for order in engine.orders] == [2_000_000_000]

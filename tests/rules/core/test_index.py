@@ -19,7 +19,7 @@ COMPARE = [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, oper
 
 def passes(fields, tests):
     return all(
-        (fields[at] is None) == (op == Op.IS_NULL)
+        (fields[at] is None or fields[at] != fields[at]) == (op == Op.IS_NULL)
         if op >= Op.IS_NULL
         else fields[at] is not None and COMPARE[op](fields[at], value)
         for at, op, value in tests
