@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from keyrig.rules.errors import InputError, Place, did_you_mean, printable
-from keyrig.rules.expressions import Binary, Call, Node, RuleError, call, constant, formatter, load
+from keyrig.rules.expressions import Binary, Call, Node, RuleError, call, constant, formatter, item, load
 from keyrig.rules.expressions.unit import define, located
 from keyrig.rules.flows.scope import FlowScope, attribute
 from keyrig.rules.flows.steps import Outputs, Store
@@ -45,7 +45,9 @@ class OutputWriter:
         verb, rest = split_verb(line)
         rest_place = moved(place, line[: len(line) - len(rest)])
         if verb == "order" and not rest:
-            code = self._record(Order, load("rule"), call(load("presses")))
+            event = self._scope.event
+            named = [item(load("row"), 0)] if event and event.name == "keyrig.Press" else []
+            code = self._record(Order, load("rule"), call(load("presses"), *named))
         elif verb == "order":
             raise InputError("'order' takes nothing after it", rest_place, 'Write ["order", "led"] for two.')
         elif verb == "led":

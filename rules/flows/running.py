@@ -183,7 +183,7 @@ class Run:
             for intake in step.intakes:
                 self.windows.observe(intake, partial(self._taps.passed, step, intake.event))
         for intake, outputs in zip(step.intakes, step.outputs, strict=False):
-            presses = partial(self._press, intake.event.name) if intake.event.is_input else dict
+            presses = partial(self._presses, *([intake.event.name] if intake.event.is_input else []))
             (action,), allowed = self._action(step, outputs, presses), self._allowed(step.blockers)
             if self._explainer:
                 self._explainer.observe(step, intake, action, allowed)
@@ -192,8 +192,9 @@ class Run:
             else:
                 self.windows.observe(intake, action, allowed)
 
-    def _press(self, name: str) -> dict[str, int]:
-        return {name: self.core.now_ns}
+    def _presses(self, *names: str) -> dict[str, int]:
+        """For a keyrig.Press, the order gives the name."""
+        return dict.fromkeys(names, self.core.now_ns)
 
     def _start_value(self, step: Value) -> None:
         if not (step.then or step.tap):

@@ -278,3 +278,11 @@ def test_a_list_written_as_one_text_is_shown_as_a_list(lines, hint):
 
 def test_events_behind_a_settling_contact_are_judged_when_the_run_stops():
     assert order_times(TWO_KEY, "1,key_a 1.1,key_b 1.199,abort,on 1.2,fire 1.201,keyrig.Stop") == [1.2]
+
+
+def test_an_order_made_from_any_press_lists_the_presses():
+    each = replay('[s]\nfrom = "Press"\nthen = "order"', "1,fire 2,key_a")
+    assert [order.presses for order in each] == [{"fire": 10**9}, {"key_a": 2 * 10**9}]
+    flow = 'w = { from = "Press", window = "5s" }\n[c]\nwhen = "count(w) >= 3"\nthen = "order"'
+    (order,) = replay(flow, "1,fire 2,key_a 3,fire")
+    assert list(order.presses.items()) == [("key_a", 2 * 10**9), ("fire", 3 * 10**9)]
