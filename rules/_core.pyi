@@ -224,6 +224,12 @@ class Core:
     def advance(self, to_ns: int, /) -> None:
         """Nothing stamped before `to_ns` is still to come."""
 
+    def end_bursts(self, quiet_until_ns: int | None, /) -> None:
+        """No more edges come. A contact counts if it would settle by this time, or with None, at all.
+
+        The next `advance` judges all that waited, even if it lets no time pass.
+        """
+
     @property
     def offered_ns(self) -> int:
         """The latest time offered. `now_ns` trails it while a contact settles."""

@@ -45,5 +45,7 @@ class Lines:
     ) -> bool:
         """Judge the rest of a regular file, parsing ahead on a thread. False if none could be started."""
 
-    def progress(self) -> tuple[int, int, bool, bool]:
-        """The last stamp and event type (or -1), and whether `until_ns` was passed and a line is open."""
+    def progress(self) -> tuple[int, int, bool, bool, int]:
+        """The last stamp and event type (or -1), whether `until_ns` was passed and a line is open,
+        and the stamp that passed it.
+        """

@@ -79,7 +79,7 @@ class Engine:
         self.send(name, at=at)
 
     def edge(self, name: str, on: bool, at: float | None = None) -> None:
-        """A raw contact edge. It goes through debounce, so it counts only once more time has passed."""
+        """A raw contact edge. It goes through debounce, so it counts only after more time or `finish`."""
         form = _core.EDGE_ON if on else _core.EDGE_OFF
         _call(self._core.offer, self._stamp_ns(at), form, self._input(name).number, (), "")
 
@@ -119,7 +119,8 @@ class Engine:
         return self._runner.snapshot()
 
     def finish(self) -> None:
-        """End the run: monitors unload, and attempts that are still open are explained."""
+        """End the run: contacts settle as they are, monitors unload, and open attempts are explained."""
+        _call(self._runner.advance_to_end, self._core.offered_ns)
         _call(self._runner.finish)
 
     def __enter__(self) -> Self:

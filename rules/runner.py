@@ -51,6 +51,18 @@ class Runner:
         """Let time pass: nothing stamped before `to_ns` is still to come."""
         self.core.advance(to_ns)
 
+    def advance_to_end(self, end_ns: int, unread_ns: int | None = None) -> None:
+        """The last `advance`, which leaves nothing waiting behind a contact.
+
+        Contacts hold still after their last edges: for good, or until `unread_ns` if input is left unread.
+        """
+        self.advance(end_ns)
+        self._end_bursts(unread_ns)
+        self.advance(end_ns)
+
+    def _end_bursts(self, quiet_until_ns: int | None) -> None:
+        self.core.end_bursts(quiet_until_ns)
+
     def next_due_ns(self) -> int | None:
         return self.core.next_due_ns()
 

@@ -56,7 +56,7 @@ def play(scenario: Scenario, program: Program) -> list[Record]:
     with Runner(program, records.take, explain=True) as runner:
         reader = _EventReader(program.catalog, runner.feed, scenario.place.source.name)
         reader.read(scenario)
-        runner.advance(_end_ns(scenario, reader))
+        runner.advance_to_end(_end_ns(scenario, reader))
         runner.finish()
     return records
 

@@ -51,6 +51,9 @@ class SpreadRunner(Runner):
     def advance(self, to_ns: int) -> None:
         self._play(*self._front.sift(None, to_ns), self._front.now_ns)
 
+    def _end_bursts(self, quiet_until_ns: int | None) -> None:
+        self._front.end_bursts(quiet_until_ns)
+
     def next_due_ns(self) -> int | None:
         if (contact_ns := self._front.next_due_ns()) is not None:
             return contact_ns  # time stands still until then

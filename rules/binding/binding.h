@@ -87,6 +87,7 @@ PyObject *core_offer_row(Core *self, PyObject *const *arguments, Py_ssize_t coun
 PyObject *core_offer_many(Core *self, PyObject *arguments);
 PyObject *core_feed(Core *self, PyObject *capsule);
 PyObject *core_advance(Core *self, PyObject *to_ns);
+PyObject *core_end_bursts(Core *self, PyObject *quiet_until_ns);
 bool read_address(Core *core, PyObject *to, kr_context **context, kr_value *storage, const kr_value **channel);
 bool enter_core(Core *self);
 PyObject *leave_core(Core *self, PyObject *result);

@@ -230,6 +230,7 @@ static PyMethodDef methods[] = {
     CORE_METHOD(judge, METH_O), CORE_METHOD(level, METH_O), CORE_METHOD(reschedule_calendar, METH_NOARGS),
     CORE_METHOD(settle, METH_NOARGS), CORE_METHOD(offer, METH_VARARGS), CORE_METHOD(offer_many, METH_VARARGS),
     CORE_METHOD(feed, METH_O), CORE_METHOD(advance, METH_O), CORE_METHOD(next_due_ns, METH_NOARGS),
+    CORE_METHOD(end_bursts, METH_O),
     CORE_METHOD(statistics, METH_NOARGS), CORE_METHOD(offer_row, METH_FASTCALL), CORE_METHOD(close, METH_NOARGS),
     CORE_METHOD(sift, METH_VARARGS), CORE_METHOD(scan, METH_VARARGS), CORE_METHOD(play, METH_VARARGS),
     CORE_METHOD(pause, METH_NOARGS), CORE_METHOD(first_timer, METH_NOARGS), CORE_METHOD(fire_timer, METH_NOARGS),

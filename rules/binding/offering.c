@@ -74,6 +74,15 @@ PyObject *core_advance(Core *self, PyObject *argument)
     return leave(self, Py_None);
 }
 
+PyObject *core_end_bursts(Core *self, PyObject *argument)
+{
+    int64_t quiet_until_ns = argument == Py_None ? KR_NEVER : PyLong_AsLongLong(argument);
+    if (PyErr_Occurred() || !enter(self))
+        return NULL;
+    kr_end_bursts(&self->engine, quiet_until_ns);
+    return leave(self, Py_None);
+}
+
 /* Every way in ends here, so that all the work on one event is compiled as one piece. */
 KR_APART KR_ONE_PIECE static bool offer_all(Core *self, const kr_record *records, size_t count, kr_context *context)
 {

@@ -278,6 +278,16 @@ static void cut_bursts_short(kr_engine *engine)
     }
 }
 
+void kr_end_bursts(kr_engine *engine, int64_t quiet_until_ns)
+{
+    EACH_INPUT(input, engine) {
+        if (input->place && input->last_edge_ns + input->debounce_ns <= quiet_until_ns)
+            end_burst(engine, input);
+        decide(input, KR_TIME);
+        input->in_burst = false;
+    }
+}
+
 KR_APART static void take_in_turn(kr_engine *engine, const kr_record *record, kr_context *context)
 {
     end_quiet_bursts(engine);

@@ -40,6 +40,10 @@ void kr_offer(kr_engine *engine, const kr_record *record, kr_context *context);
 void kr_advance(kr_engine *engine, int64_t to_ns);
 int64_t kr_next_due_ns(const kr_engine *engine);
 
+/* No more edges will be offered, and there were none before `quiet_until_ns`. A burst that would have
+ * settled by then counts, and any other is dropped. The next kr_advance lets through all that waited. */
+void kr_end_bursts(kr_engine *engine, int64_t quiet_until_ns);
+
 /* An engine with a tap only debounces: what comes through goes to the tap, for other engines to judge. */
 typedef struct kr_tap {
     void (*take)(struct kr_tap *, const kr_engine *, const kr_record *);

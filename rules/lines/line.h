@@ -38,10 +38,12 @@ KR_INLINE bool kr_admit(kr_parser *parser, kr_block *block, int64_t stamp_ns, kr
 {
     if (kr_likely(stamp_ns >= parser->last_ns && stamp_ns <= parser->until_ns))
         return true;
-    if (stamp_ns < parser->last_ns)
+    if (stamp_ns < parser->last_ns) {
         kr_fault(block, "backwards", cell);
-    else
+    } else {
         parser->ended = true;
+        parser->unread_ns = stamp_ns;
+    }
     return false;
 }
 

@@ -202,9 +202,9 @@ static PyObject *lines_progress(Lines *self, PyObject *Py_UNUSED(nothing))
     if (!is_free(self))
         return NULL;
     const kr_parser *parser = &self->parser;
-    return Py_BuildValue("LLNN", (long long)parser->last_ns, (long long)parser->last_type,
+    return Py_BuildValue("LLNNL", (long long)parser->last_ns, (long long)parser->last_type,
                          PyBool_FromLong(parser->ended),
-                         PyBool_FromLong(self->block->size > self->block->complete));
+                         PyBool_FromLong(self->block->size > self->block->complete), (long long)parser->unread_ns);
 }
 
 static PyMethodDef methods[] = {

@@ -16,6 +16,7 @@ typedef struct {
     int64_t start_ns;     /* what BATCH counts from */
     int64_t last_ns;      /* the stamp of the last record */
     int64_t until_ns;     /* reading ends at the first line that is later */
+    int64_t unread_ns;    /* the stamp of that line */
     int64_t last_type;    /* of the last record, or -1 */
     uint64_t line_number; /* of the next line */
     bool recorded;        /* an apostrophe that starts a quoted cell only marks it as text; set after init */

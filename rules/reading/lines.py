@@ -73,6 +73,11 @@ class LineReader:
         return self._lines is not None and self._lines.progress()[2]
 
     @property
+    def unread_ns(self) -> int | None:
+        """The stamp of that line."""
+        return self._lines.progress()[4] if self._lines and self.ended else None
+
+    @property
     def _in_a_line(self) -> bool:
         return self._lines.progress()[3] if self._lines else bool(self._head)
 

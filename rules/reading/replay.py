@@ -81,7 +81,8 @@ class Replay:
                 part._file.close()
         if reader.stopped and not reader.ended:
             until_ns = reader.last_ns
-        runner.advance(min(reader.last_ns + RUN_ON_NS if until_ns is None else until_ns, _core.MAX_TIME_NS))
+        end_ns = reader.last_ns + RUN_ON_NS if until_ns is None else until_ns
+        runner.advance_to_end(min(end_ns, _core.MAX_TIME_NS), reader.unread_ns)
         runner.finish()
 
     def _read(self) -> bytes:

@@ -107,6 +107,22 @@ def test_an_event_at_until_is_judged(replay):
     assert [len(replay("t.csv", "--until", until)[1]) for until in ("1.124999999", "1.125")] == [0, 1]
 
 
+@pytest.mark.parametrize("workers", ["1", "2"])
+@pytest.mark.parametrize(
+    ("later", "pressed"),
+    [
+        ("", ["key_a", "fire"]),
+        ("1.010,key_a,off\n", ["key_a", "fire"]),
+        ("1.009,key_a,off\n", ["fire"]),
+    ],
+)
+def test_until_drops_nothing_behind_a_settling_contact(replay, workers, later, pressed):
+    write("t.csv", "1,key_a,on\n1.002,fire\n" + later)
+    write("any.toml", '[any]\nfrom = ["key_a", "fire"]\nthen = "order"')
+    _, records, _ = replay("t.csv", "any.toml", "--until", "1.005", "--workers", workers)
+    assert [name for record in records for name in record["presses"]] == pressed
+
+
 @pytest.mark.parametrize("until", ["-1", "soon", "nan", "1e30"])
 def test_a_bad_until_is_refused(until, capsys):
     with pytest.raises(SystemExit, match="2"):

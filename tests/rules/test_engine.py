@@ -208,3 +208,15 @@ def test_a_nan_is_unknown_and_leaves_no_trace(name, rule, reading, condition):
     engine = Engine(Source(name, rule.format(condition.replace("X", reading))))
     engine.send_many([(1, "R", math.nan), (2, "R", 1.0)])
     assert [order.t_ns for order in engine.orders] == [2_000_000_000]
+
+
+def test_finishing_judges_the_last_edges_and_what_waits_behind_them():
+    with Engine() as engine:
+        for at, name in (0.1, "key_a"), (0.4, "key_b"), (0.9, "fire"):
+            engine.edge(name, True, at=at)
+    assert ([order.t_ns for order in engine.orders], engine.now) == ([900_000_000], 0.9)
+    with Engine() as engine:
+        engine.edge("key_a", True, at=0.1)
+        engine.press("key_b", at=0.101)
+        engine.press("fire", at=0.102)
+    assert len(engine.orders) == 1
