@@ -9,7 +9,6 @@ import ast
 import re
 from collections.abc import Iterator
 
-
 from keyrig.rules.errors import InputError, Place, printable
 from keyrig.rules.expressions import (
     Binary,
