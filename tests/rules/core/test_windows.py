@@ -62,7 +62,13 @@ def assert_agree(got, rows):
 def random_row(rng):
     real = rng.choice([None, math.nan, 1e150] if rng.random() < 0.1 else [rng.uniform(0, 100), 0.1])
     whole = rng.choice([None, 2**62 + 1] if rng.random() < 0.1 else range(9))
-    return [rng.choice(["a", "b", None]), rng.randrange(2), real, whole, rng.choice(["x", "", "the same start", "the same opening", None])]
+    return [
+        rng.choice(["a", "b", None]),
+        rng.randrange(2),
+        real,
+        whole,
+        rng.choice(["x", "", "the same start", "the same opening", None]),
+    ]
 
 
 @pytest.mark.parametrize("seed", seeds(40))
