@@ -13,6 +13,7 @@ MAX_CHAIN: int  # routes, sends, spawns and instant timers, each caused by the o
 MAX_CAUSED: int  # routes, sends and spawns by one owner in one turn; all owners may make four times as many
 MAX_WAITING: int  # active parts of all of one owner's event expressions
 MAX_ROWS: int  # in one window
+MAX_WINDOW_MIB: int  # of its events and keys: 24 bytes each, 16 a field, and their text
 MAX_PATTERN_DEPTH: int
 
 # Forms of a record, as in record.h.
@@ -238,7 +239,7 @@ class Core:
         """When `advance` will next have something to do."""
 
     def held(self, tags: Container[Any], /) -> tuple[int, list[Any]]:
-        """What these owners' listeners, subscriptions and queued work hold: estimated bytes, and objects."""
+        """What these owners' listeners, windows, subscriptions and queued work hold: bytes, and objects."""
 
     def statistics(self) -> dict[str, int]: ...
     def close(self) -> None:

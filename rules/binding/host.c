@@ -10,6 +10,7 @@ static const char *const LIMITS[] = {
     [KR_LIMIT_CAUSED] = "more than " NUMBER(KR_MAX_CAUSED) " routes, sends, inserts and spawns came of one event",
     [KR_LIMIT_WAITING] = "more than " NUMBER(KR_MAX_WAITING) " parts of event expressions are waiting at once",
     [KR_LIMIT_ROWS] = "a window holds more than " NUMBER(KR_MAX_ROWS) " events or keys",
+    [KR_LIMIT_BYTES] = "a window holds more than " NUMBER(KR_MAX_WINDOW_MIB) " MiB",
 };
 
 PyObject *raise_limit(kr_limit limit)

@@ -30,7 +30,8 @@ static bool populate(PyObject *module)
 #define CONSTANT(name) {#name, KR_##name}
     const struct { const char *name; int64_t value; } constants[] = {
         CONSTANT(MAX_TIME_NS), CONSTANT(MAX_CHAIN), CONSTANT(MAX_CAUSED), CONSTANT(MAX_WAITING),
-        CONSTANT(MAX_ROWS), CONSTANT(MAX_PATTERN_DEPTH), CONSTANT(EVENT), CONSTANT(PRESS), CONSTANT(EDGE_ON),
+        CONSTANT(MAX_ROWS), CONSTANT(MAX_WINDOW_MIB),
+        CONSTANT(MAX_PATTERN_DEPTH), CONSTANT(EVENT), CONSTANT(PRESS), CONSTANT(EDGE_ON),
         CONSTANT(EDGE_OFF), CONSTANT(IS_ON), CONSTANT(IS_OFF), CONSTANT(TIME), CONSTANT(SET_TIME),
     };
     for (size_t i = 0; i < sizeof constants / sizeof *constants; i++) {

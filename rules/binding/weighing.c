@@ -4,6 +4,7 @@
 #include "branch.h"
 #include "context.h"
 #include "dispatch.h"
+#include "window.h"
 
 #define PIECE_BYTES 150 /* a branch, a subscription or a queued message */
 #define LISTENER_BYTES 250
@@ -77,6 +78,14 @@ static void add_owner(Scales *scales, kr_owner *owner)
     }
 }
 
+static void add_window(Scales *scales, const kr_window *window)
+{
+    KR_EACH(link, &window->groups)
+        add_event(scales, KR_CONTAINER(link, kr_group, in_window)->keyed.key);
+    KR_EACH(link, &window->rows)
+        add_event(scales, KR_CONTAINER(link, kr_row, by_age)->event);
+}
+
 PyObject *core_held(Core *self, PyObject *tags)
 {
     Scales scales = {.tags = tags, .objects = PyList_New(0)};
@@ -86,6 +95,11 @@ PyObject *core_held(Core *self, PyObject *tags)
         kr_owner *owner = KR_CONTAINER(link, kr_owner, in_engine);
         if (is_weighed(&scales, owner))
             add_owner(&scales, owner);
+    }
+    KR_EACH(link, &self->engine.windows) {
+        const kr_window *window = KR_CONTAINER(link, kr_window, in_engine);
+        if (is_weighed(&scales, window->part.owner))
+            add_window(&scales, window);
     }
     kr_each_queued(&self->engine, add_queued, &scales);
     PyObject *held = scales.failed ? NULL : Py_BuildValue("LO", scales.bytes, scales.objects);

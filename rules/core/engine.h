@@ -15,6 +15,7 @@
 #define KR_MAX_WAITING 250000 /* branches of one owner */
 #define KR_ALL_OWNERS_FACTOR 4 /* what all owners together may have of those two */
 #define KR_MAX_ROWS 1000000
+#define KR_MAX_WINDOW_MIB 128 /* of the events and keys in one window */
 #define KR_MAX_INPUTS 256
 /* Engines that keep step compare the serials of their timers above these bits. `completed` has the later half. */
 #define KR_HALF_STEP_BITS 23

@@ -84,9 +84,11 @@ KR_APART static void count_values(kr_group *group, kr_layout *layout, const kr_r
         kr_seen *seen = (kr_seen *)kr_keyed_find(&layout->seen, key);
         if (!seen) {
             seen = (kr_seen *)kr_keyed_add(&layout->seen, key, sizeof *seen);
+            layout->bytes += seen->keyed.key->size;
             ++*distinct;
         }
         if ((seen->rows += change) == 0) {
+            layout->bytes -= seen->keyed.key->size;
             kr_keyed_remove(&layout->seen, &seen->keyed, sizeof *seen);
             --*distinct;
         }

@@ -22,6 +22,7 @@ typedef struct {
     bool needs_events;  /* one reads a row's fields again after it has entered */
     kr_leaving leaving;
     kr_table seen;      /* each group's distinct values */
+    size_t bytes;       /* of the events and keys that the window holds */
 } kr_layout;
 
 typedef struct {

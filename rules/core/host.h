@@ -12,7 +12,7 @@
 typedef struct kr_engine kr_engine;
 typedef struct kr_owner kr_owner;
 
-typedef enum { KR_LIMIT_CHAIN, KR_LIMIT_CAUSED, KR_LIMIT_WAITING, KR_LIMIT_ROWS } kr_limit;
+typedef enum { KR_LIMIT_CHAIN, KR_LIMIT_CAUSED, KR_LIMIT_WAITING, KR_LIMIT_ROWS, KR_LIMIT_BYTES } kr_limit;
 
 #define KR_NO_LABEL (-1)
 

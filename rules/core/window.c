@@ -38,6 +38,7 @@ static kr_group *add_group(kr_window *window, kr_key key)
 {
     kr_group *group = (kr_group *)kr_keyed_add(&window->by_key, key, kr_group_size(&window->spec.layout));
     kr_group_init(group, &window->spec.layout);
+    window->spec.layout.bytes += group->keyed.key->size;
     kr_list_append(&window->groups, &group->in_window);
     return group;
 }
@@ -47,6 +48,7 @@ KR_APART static void free_group(kr_window *window, kr_group *group)
     kr_list_remove(&group->in_window);
     kr_list_remove(&group->in_changed);
     kr_group_free(group, &window->spec.layout);
+    window->spec.layout.bytes -= group->keyed.key->size;
     kr_keyed_remove(&window->by_key, &group->keyed, kr_group_size(&window->spec.layout));
 }
 
@@ -142,8 +144,10 @@ KR_APART static void leave_partition(kr_window *window, kr_row *row)
 {
     kr_tail *tail = tail_of(window, row);
     kr_list_remove(&tail->in_partition);
-    if (--tail->partition->count == 0)
-        kr_keyed_remove(&window->partitions, &tail->partition->keyed, sizeof(kr_partition));
+    if (--tail->partition->count)
+        return;
+    window->spec.layout.bytes -= tail->partition->keyed.key->size;
+    kr_keyed_remove(&window->partitions, &tail->partition->keyed, sizeof(kr_partition));
 }
 
 /* `bare` is always `window->is_bare`. As a constant, it lets the compiler leave out what cannot apply. */
@@ -170,6 +174,8 @@ static KR_INLINE void remove_row_from(kr_window *window, kr_row *row, bool bare)
         if (!bare)
             free_if_unused(window, row->group);
     }
+    if (row->event)
+        window->spec.layout.bytes -= row->event->size;
     kr_event_release(row->event);
     kr_give(row, bare ? sizeof *row : window->row_size);
 }
@@ -271,6 +277,7 @@ KR_APART static void join_partition(kr_window *window, kr_row *row, const kr_val
     if (!partition) {
         partition = (kr_partition *)kr_keyed_add(&window->partitions, key, sizeof *partition);
         kr_list_init(&partition->rows);
+        window->spec.layout.bytes += partition->keyed.key->size;
     }
     tail_of(window, row)->row = row;
     tail_of(window, row)->partition = partition;
@@ -307,6 +314,9 @@ static KR_INLINE uint64_t push(kr_window *window, kr_arrival *arrival, int64_t s
     row->type = arrival->type;
     row->event = arrival->count && !spec->forgets_fields ? kr_arrival_keep(arrival) : NULL;
     row->group = group;
+    /* With no rows, a group still keeps an event or a few. Its first stands for them. */
+    if (row->event && (bare || !spec->running || (group && !group->count)))
+        spec->layout.bytes += row->event->size;
     if (!bare && window->partitioned)
         join_partition(window, row, arrival->values);
     if (bare || group) {
@@ -338,6 +348,8 @@ static KR_INLINE uint64_t push(kr_window *window, kr_arrival *arrival, int64_t s
     }
     if (KR_UNLIKELY((bare ? window->count : held_items(window)) > KR_MAX_ROWS))
         kr_owner_pass_limit(window->part.owner, KR_LIMIT_ROWS);
+    else if (KR_UNLIKELY(spec->layout.bytes > (size_t)KR_MAX_WINDOW_MIB << 20))
+        kr_owner_pass_limit(window->part.owner, KR_LIMIT_BYTES);
     return number;
 }
 

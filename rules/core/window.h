@@ -63,7 +63,7 @@ static inline bool kr_minimums_met(const kr_minimum *minimum)
 kr_window *kr_window_new(kr_owner *owner, const kr_window_spec *spec);
 void kr_window_spec_free(kr_window_spec *spec);
 
-/* The arrival must have `fields_needed`. Returns the row's number. Past KR_MAX_ROWS, it ends the owner. */
+/* The arrival must have `fields_needed`. Returns the row's number. Past a limit of size, it ends the owner. */
 uint64_t kr_window_push(kr_window *window, kr_arrival *arrival, int64_t stamp_ns);
 void kr_window_remove(kr_window *window, uint64_t number);
 void kr_window_expire(kr_window *window);

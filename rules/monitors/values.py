@@ -129,6 +129,13 @@ def text_bytes(text: str) -> int:
     return len(text) if text.isascii() else 4 * len(text)
 
 
+class Holder:
+    """Weighs as much as its item."""
+
+    __slots__ = ("item",)
+    item: Any
+
+
 def held_bytes(roots: Iterable[Any]) -> int:
     """An estimate that is the same on every machine. A string counts each time that it is held."""
     total = 0
@@ -151,6 +158,8 @@ def held_bytes(roots: Iterable[Any]) -> int:
                 pending += value.values()
             if len(value) <= _MOST_FIELDS or not isinstance(next(iter(value)), int | float):
                 pending += value
+        elif isinstance(value, Holder):
+            pending.append(value.item)
     return total
 
 

@@ -10,6 +10,7 @@ from keyrig.rules import _core, plan
 from keyrig.rules.monitors.limits import Overrun
 from keyrig.rules.monitors.queries.network import Inlet
 from keyrig.rules.monitors.queries.plans import Window, hashable
+from keyrig.rules.monitors.values import held_bytes
 
 Partition = tuple[Any, ...]
 _Arrival = tuple[int, Any, Partition]  # stamp, item and partition
@@ -32,6 +33,10 @@ def check_held(count: int) -> None:
         raise Overrun(f"a query holds more than {_core.MAX_ROWS:,} items")
 
 
+def _bytes_of(arrivals: list[_Arrival]) -> int:
+    return sum(held_bytes((item,)) for _, item, _ in arrivals)
+
+
 def _newest(arrivals: list[_Arrival], count: int) -> list[_Arrival]:
     """An item that its own lot would push out never enters, and so changes no group."""
     later: Counter[Partition] = Counter()
@@ -47,8 +52,10 @@ class Entrance:
     def __init__(self, inlet: Inlet, given: Window, window: _core.Window, row_type: int) -> None:
         self._inlet, self._given, self._window, self._row_type = inlet, given, window, row_type
         self._network = inlet.reader.network
+        catalog = self._network.instance.family.run.runtime.catalog
+        self._holds_objects = "o" in catalog.types[row_type].kinds  # whose size the core cannot see
         self._waiting: dict[Partition, list[_Arrival]] = {}
-        self._waiting_count = 0
+        self._waiting_count = self._waiting_bytes = 0
         self._timer: _core.Listener | None = None
         self._tick_ns = 0
         inlet.reader.has_timer |= bool(given.within_ns or given.every_ns)
@@ -69,6 +76,8 @@ class Entrance:
             arrivals = _newest(arrivals, given.retain)
         for stamp_ns, item, key in arrivals:
             self._window.push(self._row_type, row(item, key), stamp_ns)
+        if self._holds_objects:
+            self._network.instance.grow(_bytes_of(arrivals))
         return ticked or bool(arrivals)
 
     def wake(self) -> None:
@@ -94,12 +103,15 @@ class Entrance:
                 full += self._waiting.pop(key)
         self._waiting_count += len(arrivals) - len(full)
         check_held(self._waiting_count)
+        self._waiting_bytes += _bytes_of(arrivals) - _bytes_of(full)
+        if self._waiting_bytes > _core.MAX_WINDOW_MIB << 20:
+            raise Overrun(f"more than {_core.MAX_WINDOW_MIB} MiB are waiting for a query's batch")
         return full
 
     def _tick(self, now_ns: int) -> list[_Arrival]:
         self._set_timer()
         self._window.expire()
-        self._waiting_count = 0
+        self._waiting_count = self._waiting_bytes = 0
         earliest_ns = now_ns - self._given.within_ns if self._given.within_ns else 0
         # What another timer caused at this very instant is in this batch, and must leave with it.
         batch = self._waiting.pop((), ())

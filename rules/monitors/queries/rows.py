@@ -10,10 +10,11 @@ from keyrig.rules.monitors.queries.entrance import Entrance, Partition, check_he
 from keyrig.rules.monitors.queries.network import Inlet, Node
 from keyrig.rules.monitors.queries.plans import Functions, QueryPlan, Window, hashable
 from keyrig.rules.monitors.queries.summary import Groups
+from keyrig.rules.monitors.values import Holder
 
 
-class Row:
-    __slots__ = ("item", "key", "matches", "unique")
+class Row(Holder):
+    __slots__ = ("key", "matches", "unique")
 
     def __init__(self, item: Any, unique: object = None) -> None:
         self.item, self.unique = item, unique

@@ -192,3 +192,26 @@ def test_a_window_holds_only_so_many_rows(rows, ended):
         owner.observe(bare.types["Row"], (), owner.window(WindowSpec()))
         bare.core.offer_many([(0, "Row")] * rows, {"Row": (_core.EVENT, bare.types["Row"], "")}, print)
         assert bare.endings == ended
+
+
+@pytest.mark.parametrize(
+    ("spec", "copies"),
+    [
+        (WindowSpec(within_ns=10), 1),
+        (WindowSpec(within_ns=10, group=(0,), forgets_fields=True), 1),
+        (WindowSpec(within_ns=10, retain=1, partition=(0,)), 2),
+        (WindowSpec(within_ns=10, aggregates=(Aggregate(Function.DISTINCT, 0),)), 2),
+    ],
+)
+def test_a_window_holds_only_so_many_bytes_and_what_leaves_makes_room(spec, copies):
+    fitting, text = _core.MAX_WINDOW_MIB // copies, "x" * ((1 << 20) - 1000)
+    with BareCore(Row="s") as bare:
+        owner = bare.owner()
+        owner.observe(bare.types["Row"], (), owner.window(spec))
+        for at in 0, 10:
+            for number in range(fitting):
+                bare.send("Row", f"{at}.{number}{text}", at=at)
+        assert bare.endings == []
+        bare.send("Row", text)
+        assert bare.endings == ["owner"]
+        assert "a window holds more than 128 MiB" in str(bare.failures[0][1])

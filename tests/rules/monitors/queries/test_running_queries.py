@@ -156,3 +156,21 @@ def test_the_limit_on_items_that_a_query_holds(monkeypatch, query):
     assert texts(engine) == []
     engine.send("A", 50, 1.0)
     assert "holds more than 50 items" in texts(engine)[0]
+
+
+@pytest.mark.parametrize(
+    ("window", "cause"),
+    [
+        ("retain 999", "what it holds grew past the limit of 1 MiB"),
+        ("retain 999 every 999", "more than 1 MiB are waiting"),
+    ],
+)
+def test_the_limit_on_bytes_that_a_query_holds(monkeypatch, window, cause):
+    monkeypatch.setattr(limits, "MAX_HELD_BYTES", 1 << 20)
+    monkeypatch.setattr(_core, "MAX_WINDOW_MIB", 1)
+    query = f"from t in all T() {window} select rstream t as old {{}}"
+    engine = Engine(Source("m.mon", f"event T {{ string s; }} monitor M {{ action onload() {{ {query} }} }}"))
+    engine.send_many([(None, "T", "x" * 10_000)] * 90)
+    assert texts(engine) == []
+    engine.send_many([(None, "T", "x" * 10_000)] * 90)
+    assert cause in texts(engine)[0]
