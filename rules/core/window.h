@@ -20,6 +20,14 @@ typedef struct {
     void *on_enter, *on_leave;
 } kr_window_spec;
 
+/* Follows a row, in the windows that need it. Small rows keep more of them in the cache. */
+typedef struct {
+    kr_row *row;
+    kr_node by_number;
+    kr_link in_partition;
+    struct kr_partition *partition;
+} kr_tail;
+
 typedef struct {
     kr_part part;
     kr_engine *engine;
@@ -84,6 +92,8 @@ static inline void kr_window_catch_up(kr_window *window)
 }
 
 /* Of a grouped window. A group with no rows lasts only while it has the focus or is changed. */
+kr_group *kr_window_add_group(kr_window *window, kr_key key);
+void kr_window_free_group(kr_window *window, kr_group *group);
 void kr_window_focus_on(kr_window *window, kr_key key);
 void kr_window_set_focus(kr_window *window, kr_group *group);
 
