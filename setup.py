@@ -43,7 +43,6 @@ setup(
             py_limited_api=True,
         )
         for name, folders in EXTENSIONS.items()
-        if files(folders, "*.c")
     ],
     options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )
