@@ -33,6 +33,14 @@ static kr_message *enqueue(kr_engine *engine, kr_link *queue)
     return message;
 }
 
+static void keep_channel(kr_message *message, const kr_value *channel)
+{
+    if (!channel)
+        return;
+    message->channel = kr_event_new(0, channel, 1);
+    message->to.channel = message->channel->values;
+}
+
 static uint32_t count_in_turn(uint32_t *count, uint64_t *counted_turn, uint64_t turn)
 {
     *count = *counted_turn == turn ? *count + 1 : 1;
@@ -68,10 +76,7 @@ bool kr_send(kr_engine *engine, kr_arrival *arrival, kr_context *context, const 
     message->to.context = kr_context_hold(context);
     /* Files load in any order, so what is sent meanwhile goes to whoever subscribes on arrival. */
     message->to.sent_serial = engine->loading ? 0 : ++engine->serial;
-    if (channel) {
-        message->channel = kr_event_new(0, channel, 1);
-        message->to.channel = message->channel->values;
-    }
+    keep_channel(message, channel);
     return true;
 }
 
@@ -214,10 +219,7 @@ KR_APART static void await_completion(kr_engine *engine, kr_arrival *arrival, co
     message->chain = engine->chain;
     message->event = kr_arrival_keep(arrival);
     message->to = (kr_address){kr_context_hold(to->context), NULL, to->sent_serial};
-    if (to->channel) {
-        message->channel = kr_event_new(0, to->channel, 1);
-        message->to.channel = message->channel->values;
-    }
+    keep_channel(message, to->channel);
 }
 
 KR_APART static void report_if_unheard(kr_engine *engine, const kr_arrival *arrival, const kr_value *channel)

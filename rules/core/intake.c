@@ -54,10 +54,15 @@ static inline void set_level(kr_input *input, kr_truth level, bool may_fire)
     input->level = level;
 }
 
-static inline void press(kr_engine *engine, kr_input *input)
+static inline void begin_press(kr_engine *engine, kr_input *input)
 {
     set_level(input, KR_TRUE, true);
     announce(engine, input->type, NULL, NULL, NULL);
+}
+
+static inline void press(kr_engine *engine, kr_input *input)
+{
+    begin_press(engine, input);
     const kr_type *any_press = &engine->types.items[KR_TYPE_PRESS];
     if (KR_UNLIKELY(any_press->everywhere.count | any_press->shared.count))
         announce_input(engine, KR_TYPE_PRESS, input);
@@ -132,8 +137,7 @@ KR_APART void kr_judge_phase(kr_engine *engine, const kr_record *record, int pha
     } else if (phase == 0) {
         kr_engine_begin_turn(engine);
         input->before_tap = input->level;
-        set_level(input, KR_TRUE, true);
-        announce(engine, input->type, NULL, NULL, NULL);
+        begin_press(engine, input);
     } else if (phase == 1) {
         announce_input(engine, KR_TYPE_PRESS, input);
     } else {
