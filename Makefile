@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/pip --disable-pip-version-check --quiet
+INSTALL := $(BIN)/python tools/install.py
+# Once there is a venv, its Python is the one that builds.
+CHECK = sh tools/prerequisites.sh $(if $(wildcard $(BIN)/pip),$(BIN)/python,$(PYTHON))
 
 # The editable install is a tree of links, so it is redone when a file is added or C changes.
 SOURCES := $(sort $(shell find controller hw rules -type f -not -path '*/__pycache__/*'))
@@ -19,24 +22,33 @@ lint: $(VENV)/extra-dev $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p keyrig
+	$(BIN)/mypy tools
 
+# EXTRAS names further libraries, as in `make setup EXTRAS=rpi-lgpio`. They stay until `make clean`.
 setup: $(VENV)/extra-panel $(INSTALLED)
+ifdef EXTRAS
+	@$(CHECK) $(EXTRAS)
+	@echo "Installing the libraries for $(EXTRAS) into $(VENV)" >&2
+	@$(INSTALL) $(EXTRAS)
+endif
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info
 
 $(BIN)/pip:
+	@$(CHECK) $(EXTRAS)
 	$(PYTHON) -m venv $(VENV)
 
 $(INSTALLED): pyproject.toml setup.py $(filter %.c %.h,$(SOURCES)) | $(BIN)/pip
+	@$(CHECK) $(EXTRAS)
 	@echo "Building keyrig into $(VENV)" >&2
-	@$(PIP) install -e . --config-settings editable_mode=strict
+	@$(INSTALL)
 	@rm -f $(VENV)/installed-*
 	@touch $@
 
-$(VENV)/extra-%: pyproject.toml | $(BIN)/pip
-	@echo "Installing keyrig and its $* tools into $(VENV)" >&2
-	@$(PIP) install -e '.[$*]' --config-settings editable_mode=strict
-	@touch $@ $(INSTALLED)
+$(VENV)/extra-%: pyproject.toml | $(INSTALLED)
+	@echo "Installing the libraries for $* into $(VENV)" >&2
+	@$(INSTALL) $*
+	@touch $@
 
 -include $(wildcard tests/*.mk tests/*/*.mk benchmarks/*.mk)
