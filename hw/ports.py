@@ -1,8 +1,12 @@
 """Finding and opening serial ports. Nothing is ever written to one."""
 
 import errno
+import fcntl
+import grp
 import os
+import re
 import stat
+import struct
 import termios
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +18,15 @@ from msgspec import Struct
 from keyrig.hw.errors import HardwareError
 
 STABLE_NAMES = Path("/dev/serial")
+TERMINALS = Path("/sys/class/tty")
+_GROUP_MAY_USE = stat.S_IRGRP | stat.S_IWGRP
+_BUILT_IN_UART = re.compile(r"/dev/(serial|ttyAMA|ttyS)\d+")
+_PI_5_DEBUG_UART = "ttyAMA10"
+_PI_5_HEADER = "On a Pi 5, header pins 8 and 10 are /dev/ttyAMA0"
+_RASPI_CONFIG = (
+    "Run `sudo raspi-config`, choose Interface Options, then Serial Port, "
+    "answer No to the login shell and Yes to the hardware, and reboot."
+)
 
 
 class Port(Struct, frozen=True):
@@ -37,27 +50,56 @@ def list_ports() -> list[Port]:
     ]
 
 
+def uart_problem(path: str) -> str | None:
+    """Why one of the Pi's own UARTs cannot be a feed. Neither a cable nor a group would help with these."""
+    if not os.path.exists(path):
+        if _BUILT_IN_UART.fullmatch(path):
+            return f"{path} does not exist, so that UART is off. {_RASPI_CONFIG} {_PI_5_HEADER}."
+        return None
+    device = os.path.realpath(path)
+    if not _BUILT_IN_UART.fullmatch(device) or not _has_login(device):
+        return None
+    if Path(device).name == _PI_5_DEBUG_UART:
+        return (
+            f"{path} is the debug connector, and has a login shell on it. "
+            f"{_PI_5_HEADER}: use that. {_RASPI_CONFIG}"
+        )
+    return f"{path} has a login shell on it, which reads and answers what the board sends. {_RASPI_CONFIG}"
+
+
 def port_problem(path: str) -> str | None:
     """Why a port cannot be opened, with the remedy. It does not try, since that would reset an Uno."""
+    if problem := uart_problem(path):
+        return problem
     try:
-        is_device = stat.S_ISCHR(os.stat(path).st_mode)
+        status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return f"{path} does not exist. Plug the board in, or list the ports with `keyrig feed`."
     except OSError as error:
         return f"cannot reach {path}: {error.strerror}."
-    if not is_device:
+    if not stat.S_ISCHR(status.st_mode):
         return f"{path} is not a serial port. List the ports with `keyrig feed`."
-    if not os.access(path, os.R_OK | os.W_OK):
+    if os.access(path, os.R_OK | os.W_OK):
+        return None
+    if status.st_gid in os.getgroups() and status.st_mode & _GROUP_MAY_USE == _GROUP_MAY_USE:
         return (
-            f"no permission to open {path}. "
-            "Join the dialout group with `sudo usermod -aG dialout $USER`, then log in again."
+            f"no permission to open {path}, although its group allows it. For the service, add "
+            f"`DeviceAllow=char-{os.major(status.st_rdev)} rw` under [Service] "
+            "in `sudo systemctl edit keyrig`."
         )
-    return None
+    return (
+        f"no permission to open {path}. "
+        "Join the dialout group with `sudo usermod -aG dialout $USER`, then log in again."
+    )
 
 
 @contextmanager
 def open_port(path: str, baud: int) -> Iterator[int]:
-    """The descriptor of a port that is raw, with no echo and with DTR raised, which a Pico waits for."""
+    """The descriptor of a port that is raw, with no echo.
+
+    Linux raises DTR and RTS in one step at open, and drops them in one step at close. A Pico waits for DTR.
+    Never move one without the other: RTS alone resets an ESP32 or ESP8266, and DTR alone is its boot button.
+    """
     if problem := port_problem(path):
         raise HardwareError(problem)
     try:
@@ -72,10 +114,35 @@ def open_port(path: str, baud: int) -> Iterator[int]:
             "List the ports with `keyrig feed`."
         ) from None
     try:
+        if _driver(path) == "ch341-uart":
+            _drop_dtr_and_rts(port.fileno())
         yield port.fileno()
     finally:
         with suppress(OSError):
             port.close()
+
+
+def _drop_dtr_and_rts(descriptor: int) -> None:
+    """Some CH340 boards, such as the ESP32-CAM-MB, wire RTS straight to reset, and stop while it is raised.
+
+    A CH340 passes data on without either line. Other adapters are left alone: a CP2102C moves RTS by itself,
+    and would reset its ESP32 if DTR were down.
+    """
+    with suppress(OSError):  # It was unplugged just now, which the reader will report.
+        fcntl.ioctl(descriptor, termios.TIOCMBIC, struct.pack("I", termios.TIOCM_DTR | termios.TIOCM_RTS))
+
+
+def _driver(path: str) -> str:
+    name = os.path.basename(os.path.realpath(path))
+    return os.path.basename(os.path.realpath(TERMINALS / name / "device/driver"))
+
+
+def _has_login(device: str) -> bool:
+    """udev gives a serial port to the group dialout. getty and login give it to tty."""
+    try:
+        return grp.getgrgid(os.stat(device).st_gid).gr_name == "tty"
+    except (OSError, KeyError):
+        return False
 
 
 def _link_to(device: str, folder: str) -> str:
