@@ -85,8 +85,11 @@ def find(path: str | Path | None) -> Path | None:
     return here if here.exists() else None
 
 
-def load(path: str | Path | None) -> Config:
-    """Read and check a config file. With None, the default wiring."""
+def load(path: str | Path | None, *, for_service: bool = False) -> Config:
+    """Read and check a config file. With None, the default wiring.
+
+    `for_service` holds a file elsewhere to the limits of the service's own.
+    """
     path = None if path is None else Path(path)
     defaults = Config(
         path=path,
@@ -104,4 +107,4 @@ def load(path: str | Path | None) -> Config:
         return defaults
     from keyrig.config_file import read
 
-    return read(path, defaults)
+    return read(path, defaults, for_service or places.is_service(path))

@@ -75,14 +75,14 @@ class _File(Table, frozen=True):
     feeds: dict[str, _Feed] = field(default_factory=dict)
 
 
-def read(path: Path, defaults: Config) -> Config:
+def read(path: Path, defaults: Config, for_service: bool) -> Config:
     file = TomlFile(Source.read(path))
     _check_outline(file)
     written = file.convert(_File)
     config = replace(
         defaults,
         rules=_rules(file, path, written.rules),
-        gpio=_gpio(file, written.gpio),
+        gpio=_gpio(file, written.gpio, for_service),
         inputs=defaults.inputs if written.inputs is None else _each(file, "inputs", written.inputs, _input),
         leds=defaults.leds if written.leds is None else _each(file, "leds", written.leds, _led),
         feeds=_each(file, "feeds", written.feeds, _feed),
@@ -132,10 +132,16 @@ def _rules(file: TomlFile, config_path: Path, names: list[str] | str) -> list[Pa
     return [_path(file, config_path, name, "rules", at) for at, name in enumerate(names)]
 
 
-def _gpio(file: TomlFile, gpio: _Gpio) -> GpioSpec:
+def _gpio(file: TomlFile, gpio: _Gpio, for_service: bool) -> GpioSpec:
     if gpio.pin_factory and gpio.backend != "gpiozero":
         hint = 'Remove it, or set backend = "gpiozero".'
         raise file.error(f"the {gpio.backend} backend has no pin_factory", "gpio", "pin_factory", hint=hint)
+    if gpio.pin_factory == "pigpio" and for_service:
+        message = "pigpio reaches its daemon over the network, and the service has none"
+        hint = (
+            'Set backend = "gpiod", and remove this line. For pigpio, use `keyrig run` with another config.'
+        )
+        raise file.error(message, "gpio", "pin_factory", hint=hint)
     chip = None if gpio.chip is None else str(gpio.chip)
     factory = gpio.pin_factory or GpioSpec().factory
     return _checked(file, ("gpio", "chip"), lambda: GpioSpec(gpio.backend, chip, factory))

@@ -1,32 +1,29 @@
 """The checks that need nobody at the rig. They claim no pin, open no port and write no file."""
 
 import os
-import platform
-import re
 import shlex
 import shutil
 from collections.abc import Iterator
-from importlib import metadata, util
+from importlib import util
 from pathlib import Path
 
 from keyrig import places
 from keyrig.config import MEGABYTE, Config
+from keyrig.doctor import port_rivals
 from keyrig.doctor.access import User, check_device
 from keyrig.doctor.finding import Finding
 from keyrig.errors import RigError
 from keyrig.hw import chips, ports
+from keyrig.hw.backends.libraries import library_problem
 from keyrig.hw.errors import HardwareError
 from keyrig.hw.specs import InputSpec, LedSpec
 from keyrig.rules import program
 from keyrig.rules.errors import InputError
+from keyrig.service import pin_library
 from keyrig.status import Status, ask
 from keyrig.wiring import led_specs
 
 LEAST_FREE_BYTES = 10 * MEGABYTE
-_PIN_FACTORY_MODULES = {"lgpio": "lgpio", "rpigpio": "RPi", "pigpio": "pigpio"}
-_PACKAGES = {"RPi": "rpi-lgpio"}
-# From this kernel on, RPi.GPIO's own edge detection fails.
-_RPI_GPIO_BREAKS_AT = (6, 6)
 
 
 def examine(config: Config) -> Iterator[Finding]:
@@ -82,23 +79,11 @@ def _rig(config: Config, rig: Status | None) -> Iterator[Finding]:
 
 def _library(config: Config) -> Finding:
     backend, factory = config.gpio.backend, config.gpio.factory
-    module = {"gpiod": "gpiod", "rpigpio": "RPi"}.get(backend) or _PIN_FACTORY_MODULES.get(
-        factory, "gpiozero"
-    )
-    if util.find_spec(module) is None:
-        package = _PACKAGES.get(module, module)
-        return Finding(
-            "backend",
-            f"{backend} needs {package}, which is not installed",
-            f'Run `pip install {package}` where keyrig is installed, or set backend = "gpiod".',
-        )
-    if module == "RPi" and any(metadata.distributions(name="RPi.GPIO")):
-        kernel = tuple(int(number) for number in re.findall(r"\d+", platform.release())[:2])
-        swap = "Run `pip uninstall RPi.GPIO rpi-lgpio`, then `pip install rpi-lgpio`."
-        if any(metadata.distributions(name="rpi-lgpio")):
-            return Finding("backend", "RPi.GPIO and rpi-lgpio are both installed, under one name", swap)
-        if kernel >= _RPI_GPIO_BREAKS_AT:
-            return Finding("backend", f"RPi.GPIO cannot detect edges on kernel {platform.release()}", swap)
+    if backend != "rpigpio" and util.find_spec(backend) is None:
+        return Finding("backend", f"{backend} is not installed", f"Run `pip install {backend}`.")
+    is_service = places.is_service(config.path)
+    if problem := pin_library.problem(config) if is_service else library_problem(config.gpio):
+        return Finding.of("backend", problem)
     return Finding("backend", f"gpiozero on {factory}" if backend == "gpiozero" else backend)
 
 
@@ -138,18 +123,22 @@ def _pins(config: Config, chip: chips.Chip, rig: Status | None) -> Iterator[Find
 
 
 def _port(name: str, port: Path, user: User) -> Iterator[Finding]:
-    if not port.exists():
+    if problem := ports.uart_problem(str(port)):
+        yield Finding.of("ports", f"{name}: {problem}")
+    elif not port.exists():
         found = ", ".join(known.stable_path or known.device for known in ports.list_ports())
         advice = (
             f"Plug it in, or set `port` to one of: {found}" if found else "Plug it in, with a data cable."
         )
         yield Finding("ports", f"{name}: {port} is not there", advice)
+        yield from port_rivals.check_brltty()
     elif (access := check_device(user, port, "dialout")).is_problem:
         yield access
     elif not port.is_char_device():
         yield Finding.of("ports", f"{name}: {ports.port_problem(str(port))}")
     else:
         yield Finding("ports", f"{name}: {user.name} may use {port}")
+        yield from port_rivals.check_modem_manager(port)
 
 
 def check_folder(subject: str, folder: Path, user: User, is_service: bool) -> Finding:

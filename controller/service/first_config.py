@@ -14,7 +14,7 @@ def files(tried: Path | None) -> dict[Path, bytes]:
         return starter.files()
     # From a relative path, only the rules that the config names by a full path come out absolute.
     path = Path(os.path.relpath(tried))
-    settings = config.load(path)
+    settings = config.load(path, for_service=True)
     program.load(settings.rules, settings.setup)
     if settings.stated:
         raise InputError(

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import keyrig.systemd
-from keyrig import places, starter
+from keyrig import config, places, starter
 from keyrig.errors import RigError
 from keyrig.rules.errors import InputError
-from keyrig.service import first_config, private_copy
+from keyrig.service import first_config, pin_library, private_copy
 
 UNIT = "keyrig.service"
 PROGRAM = Path("/usr/local/lib/keyrig")
@@ -53,6 +53,7 @@ class Installer:
         """`tried` is the user's config, which is used if the service has none yet."""
         self._check_program_folder()
         wanted = {} if self._config.exists() else first_config.files(tried)
+        self._check_pin_library(tried if wanted else self._config)
         umask = os.umask(0o022)
         try:
             self._say(f"Copying keyrig and its libraries to {PROGRAM}")
@@ -89,6 +90,11 @@ class Installer:
     def _check_program_folder(self) -> None:
         if self._program.exists() and not (self._program / "pyvenv.cfg").exists():
             raise RigError(f"{PROGRAM} holds something other than the service\nMove it out of the way first.")
+
+    def _check_pin_library(self, path: Path | None) -> None:
+        """The copy gets only this installation's libraries, and must not replace one that has more."""
+        if problem := pin_library.problem(config.load(path, for_service=True)):
+            raise RigError(f"{path}: {problem}\nThe service was left as it was.")
 
     def _configure(self, wanted: dict[Path, bytes], tried: Path | None) -> None:
         """The new copy must accept the config before a running service is touched."""

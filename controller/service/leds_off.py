@@ -11,7 +11,7 @@ from keyrig.wiring import led_specs
 
 def main(path: str) -> int:
     try:
-        settings = config.load(path)
+        settings = config.load(path, for_service=True)
     except InputError:
         return 0  # the rig refused this config too, before it claimed a pin, and has said why
     try:

@@ -24,9 +24,7 @@ from keyrig.errors import RigError
 
 # What the unit's ProtectHome and PrivateTmp hide.
 _HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
-# Pin libraries that a user adds by hand, so that no requirement names them.
-_PIN_LIBRARIES = ("lgpio", "rpi-lgpio", "pigpio")
-_DEVELOPMENT_EXTRA = re.compile(r"""extra *== *["'](test|dev)["']""")
+_DEVELOPMENT_EXTRA = re.compile(r"""extra *== *["'](test|dev|bench|browser)["']""")
 _LAUNCHER = """\
 #!{python} -I
 import sys
@@ -89,7 +87,6 @@ def remove_roots_bytecode() -> None:
 def _libraries(own: metadata.Distribution) -> Iterator[metadata.Distribution]:
     """All that keyrig can use and that is installed."""
     waiting = [need for need in own.requires or () if not _DEVELOPMENT_EXTRA.search(need)]
-    waiting += _PIN_LIBRARIES
     seen = {own.name}
     while waiting:
         try:

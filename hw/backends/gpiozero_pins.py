@@ -11,6 +11,7 @@ from gpiozero.pins.mock import MockFactory
 
 from keyrig.hw._capture import Merger, now_ns
 from keyrig.hw.backends.base import Clock, as_os_error
+from keyrig.hw.backends.libraries import extra_for, install_advice
 from keyrig.hw.chips import MOCK_HINT, find_chip, require_free_if_known
 from keyrig.hw.errors import HardwareError
 from keyrig.hw.mock import limit_history
@@ -81,7 +82,7 @@ class GpiozeroPins:
             except Exception as error:
                 raise HardwareError(
                     f"{spec.name}: gpiozero cannot watch {describe_pin(spec.pin)}: {error}. "
-                    'Use backend = "gpiod", or factory = "lgpio".'
+                    'Use backend = "gpiod", or pin_factory = "lgpio".'
                 ) from None
 
     def _callback(
@@ -123,9 +124,10 @@ def _make_factory(gpio: GpioSpec, specs: list[InputSpec | LedSpec]) -> Any:
             **options
         )
     except ImportError as error:
+        extra = extra_for(gpio)
+        advice = install_advice(extra) if extra else 'Use backend = "gpiod".'
         raise HardwareError(
-            f"gpiozero's {gpio.factory} factory needs a package that is missing: {error}. "
-            'Install it, or use backend = "gpiod".'
+            f"gpiozero's {gpio.factory} factory needs a package that is missing: {error}. {advice}"
         ) from None
     except Exception as error:
         raise HardwareError(f"gpiozero's {gpio.factory} factory cannot start: {error}. {MOCK_HINT}") from None

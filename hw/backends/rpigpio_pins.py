@@ -8,6 +8,7 @@ from typing import Any
 
 from keyrig.hw._capture import Merger
 from keyrig.hw.backends.base import Clock, as_os_error
+from keyrig.hw.backends.libraries import install_advice
 from keyrig.hw.chips import MOCK_HINT, require_free_if_known
 from keyrig.hw.errors import HardwareError
 from keyrig.hw.specs import InputSpec, LedSpec, describe_pin
@@ -66,9 +67,9 @@ def _import_library() -> Any:
         gpio = import_module("RPi.GPIO")
         gpio.setwarnings(False)  # It would warn of the LED that the last run left as an output.
         gpio.setmode(gpio.BCM)
-    except ImportError:
+    except ImportError as error:
         raise HardwareError(
-            f'RPi.GPIO is not installed. Install it or rpi-lgpio, or use backend = "gpiod". {MOCK_HINT}'
+            f"the rpigpio backend needs a package that is missing: {error}. {install_advice('rpi-lgpio')}"
         ) from None
     except Exception as error:  # RuntimeError off a Pi; rpi-lgpio has others
         raise HardwareError(f"RPi.GPIO cannot start: {error} {MOCK_HINT}") from None
@@ -81,6 +82,6 @@ def _explained(spec: InputSpec | LedSpec) -> Iterator[None]:
         yield
     except Exception as error:
         raise HardwareError(
-            f"{spec.name}: RPi.GPIO cannot use {describe_pin(spec.pin)}: {error}. It does not work on a Pi 5 "
-            'or from Linux 6.6 on: use backend = "gpiod", or replace it with rpi-lgpio.'
+            f"{spec.name}: RPi.GPIO cannot use {describe_pin(spec.pin)}: {error}. On a Pi 5, from Linux 6.6 "
+            f"on and in the service, rpi-lgpio must take its place. {install_advice('rpi-lgpio')}"
         ) from None

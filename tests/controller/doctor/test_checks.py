@@ -12,6 +12,7 @@ from keyrig.cli import main
 from keyrig.doctor import checks
 from keyrig.doctor.access import User, check_device
 from keyrig.hw import chips, ports
+from keyrig.hw.backends import libraries
 
 STRANGER = User("pat", 54321, frozenset())
 
@@ -116,10 +117,18 @@ def test_with_no_config_here_the_service_is_examined(doctor, holders):
     ],
 )
 def test_the_rpigpio_backend_needs_the_right_library(doctor, mocker, installed, kernel, expected):
-    mocker.patch.object(checks, "util").find_spec.return_value = installed or None
-    mocker.patch.object(checks, "metadata").distributions = lambda name: [name] * (name in installed)
+    mocker.patch.object(libraries, "util").find_spec.return_value = installed or None
+    mocker.patch.object(libraries, "metadata").distributions = lambda name: [name] * (name in installed)
     mocker.patch("platform.release", return_value=kernel)
-    assert expected in doctor('[gpio]\nbackend = "rpigpio"')[1]
+    report = doctor('[gpio]\nbackend = "rpigpio"')[1]
+    assert expected in report
+    assert ("make setup EXTRAS=rpi-lgpio" in report) == (expected != "ok    backend")
+
+
+def test_a_uart_that_is_off_is_not_said_to_be_unplugged(doctor):
+    report = doctor('[feeds.gps]\nport = "/dev/serial99"\nevent = "E"')[1]
+    assert "FAIL  ports       gps: /dev/serial99 does not exist, so that UART is off\n" in report
+    assert "raspi-config" in report
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,15 @@ from importlib.metadata import version
 
 import pytest
 
+from keyrig import places
 from keyrig.cli import main
 from keyrig.errors import RigError
+from keyrig.hw.backends import libraries
 from keyrig.rules.errors import InputError
-from keyrig.service import private_copy
+from keyrig.service import leds_off, private_copy
 from keyrig.service.installer import Installer, run_tool
+
+PIGPIO = '[gpio]\nbackend = "gpiozero"\npin_factory = "pigpio"'
 
 
 class Machine:
@@ -110,6 +114,7 @@ def test_the_users_config_is_copied_with_its_rules_but_only_once(machine, tried)
         ('rules = ["{folder}/rules/two_key.toml"]', "only its name"),
         ('rules = ["missing.toml"]', "missing.toml"),
         ("pins = 3", "pins"),
+        (PIGPIO, r"rig.toml:3:\d+: pigpio reaches its daemon over the network"),
     ],
 )
 def test_a_config_that_cannot_serve_is_refused_before_any_change(machine, tried, text, complaint):
@@ -127,6 +132,55 @@ def test_an_upgrade_that_refuses_the_config_leaves_the_service_running(machine):
         machine.installer.install(None)
     assert machine.files() == before
     assert not any("systemctl" in call for call in machine.calls)
+
+
+@pytest.mark.parametrize("command", ["run", "check", "doctor"])
+def test_a_service_config_that_is_changed_to_pigpio_is_refused_for_good(machine, mocker, capsys, command):
+    machine.installer.install(None)
+    machine.config.write_text(PIGPIO)
+    assert main(["check", "--config", str(machine.config)]) == 0  # any other config may name it
+    assert leds_off.main(str(machine.config)) == 0
+    with pytest.raises(InputError, match="pigpio"):
+        machine.installer.install(None)
+
+    mocker.patch.object(places, "SERVICE_CONFIG", machine.config)
+    assert main([command, "--config", str(machine.config)]) == 2  # the status that the unit does not retry
+    assert 'Set backend = "gpiod"' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("gpio", "installed", "complaint"),
+    [
+        ('backend = "gpiozero"', [], "make setup EXTRAS=lgpio"),
+        ('backend = "rpigpio"', [], "make setup EXTRAS=rpi-lgpio"),
+        ('backend = "rpigpio"', ["RPi.GPIO"], "read-only to the service\nRun `make setup EXTRAS=rpi-lgpio`"),
+        ('backend = "rpigpio"', ["RPi.GPIO", "rpi-lgpio"], "both installed"),
+        ('backend = "gpiozero"\npin_factory = "native"', [], "read-only to the service"),
+    ],
+)
+def test_a_copy_whose_pin_library_cannot_work_replaces_nothing(machine, mocker, gpio, installed, complaint):
+    machine.installer.install(None)
+    machine.config.write_text(f"[gpio]\n{gpio}")
+    before, machine.calls = machine.files(), []
+    mocker.patch.object(libraries, "util").find_spec.return_value = installed or None
+    mocker.patch.object(libraries, "metadata").distributions = lambda name: [name] * (name in installed)
+    mocker.patch("platform.release", return_value="6.1.21-v8+")
+    with pytest.raises(RigError, match=complaint):
+        machine.installer.install(None)
+    assert (machine.files(), machine.calls) == (before, [])
+
+
+@pytest.mark.parametrize("name", ["lgpio", "rpi_lgpio", "RPi.GPIO"])
+def test_the_copy_has_the_pin_library_that_the_user_installed(tmp_path, monkeypatch, mocker, name):
+    record = tmp_path / f"site/{name}-1.0.dist-info"
+    record.mkdir(parents=True)
+    (record / "METADATA").write_text(f"Name: {name}\nVersion: 1.0\n")
+    (record / "RECORD").write_text("pins.py,,\n")
+    (tmp_path / "site/pins.py").touch()
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    mocker.patch("compileall.compile_dir")
+    private_copy.build(tmp_path / "new", tmp_path / "final")
+    assert list(tmp_path.glob("new/lib/*/site-packages/pins.py"))
 
 
 def test_a_start_that_fails_shows_the_log(machine):
