@@ -1,16 +1,16 @@
 #!/bin/bash
-# Usage: run.sh ARCHITECTURE TRIPLET QEMU PYTHON SDIST [PYTEST ARGUMENT...]
+# Usage: run.sh ARCHITECTURE COMPILER QEMU PYTHON SDIST [PYTEST ARGUMENT...]
 # Cross-builds the extensions with the project's own setup.py, and runs tests on them under qemu-user.
 set -euo pipefail
 
-architecture=$1 triplet=$2 qemu=$3 python=$4 sdist=$5
+architecture=$1 compiler=$2 qemu=$3 python=$4 sdist=$5
 shift 5
 
 sysroot=$(tests/cached.sh tests/arm/sysroot.sh "$architecture")/root
 # The sysroot's own /usr/include comes last: it is only there for pyconfig.h.
 cross=(
-    "CC=$triplet-gcc"
-    "LDSHARED=$triplet-gcc -shared"
+    "CC=$compiler"
+    "LDSHARED=$compiler -shared"
     "CFLAGS=-O2 -I$sysroot/usr/include/python3.11 -idirafter $sysroot/usr/include"
 )
 msgspec=$("$python" -c 'import msgspec; print(msgspec.__version__)')
@@ -21,4 +21,8 @@ rm -rf "$target"
 env "${cross[@]}" "$python" -m pip install --quiet --no-deps --no-cache-dir --target "$target" "$sdist"
 
 export PYTHONPATH=$target:$libraries
-"$qemu" -L "$sysroot" "$sysroot/usr/bin/python3.11" -m pytest -p no:cacheprovider "$@"
+read -ra emulated <<<"$qemu"
+emulated+=(-L "$sysroot" "$sysroot/usr/bin/python3.11")
+# An atomic that needs libatomic links, and fails only here, as an undefined symbol.
+"${emulated[@]}" -c 'import keyrig.hw._capture, keyrig.rules._core, keyrig.rules._lines'
+"${emulated[@]}" -m pytest -p no:cacheprovider "$@"
