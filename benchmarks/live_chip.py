@@ -1,10 +1,9 @@
 """A pipe in place of the GPIO chip. The native reader gets the kernel's edge records from it, but no
-kernel driver is involved: whoever writes to the pipe stamps them.
+kernel driver is involved: whoever writes to the pipe makes them, with tests/models/gpio_kernel.py.
 
 python -m benchmarks.live_chip DESCRIPTOR run ...     is `keyrig run` on such a chip
 """
 
-import struct
 import sys
 from contextlib import contextmanager
 
@@ -13,9 +12,8 @@ from gpiod.line import Value
 
 from keyrig.hw import chips
 
-EDGE = struct.Struct("QIIII24x")  # stamp, RISING or FALLING, pin, number, number on that line
-RISING, FALLING = 1, 2
 KEY_A, KEY_B, FIRE, LED = 17, 27, 22, 24
+PINS = KEY_A, KEY_B, FIRE, LED
 
 
 class PipeChip:

@@ -10,7 +10,7 @@ from statistics import median, quantiles
 
 from gpiozero.pins.mock import MockFactory
 
-from benchmarks.live_chip import EDGE, FALLING, FIRE, KEY_A, KEY_B, LED, RISING, pipe_chip
+from benchmarks.live_chip import FIRE, KEY_A, KEY_B, LED, PINS, pipe_chip
 from benchmarks.live_presser import MS, NEAR_NS, WINDOW_NS
 from benchmarks.live_stage import NO_DEBOUNCE, ROUND, keyrig_run, pipe, press_rounds, scratch, wait_until
 from benchmarks.measure import HERE, agree, heading, row, times
@@ -21,6 +21,7 @@ from keyrig.observer import Observer
 from keyrig.rules.errors import Source
 from keyrig.rules.program import SHIPPED_RULE
 from keyrig.rules.records import Order
+from tests.models.gpio_kernel import RECORD, RISING, LineRequest
 
 NATIVE, MOCK, SCRIPT = "keyrig, native reader on a pipe", "keyrig, mock pins", "gpiozero script, mock pins"
 SHORT_RULE = Source("short.toml", SHIPPED_RULE.read_text().replace('"1s"', f'"{WINDOW_NS // MS}ms"'))
@@ -72,7 +73,7 @@ def spinning(count):
 def relay(descriptor, pins, count):
     """As a GPIO library's thread does: wait for an edge, then for the interpreter, and then call back."""
     for _ in range(count):
-        _, way, number, _, _ = EDGE.unpack(os.read(descriptor, EDGE.size))
+        _, way, number, _, _ = RECORD.unpack(os.read(descriptor, RECORD.size))
         pin = pins.pin(number)
         (pin.drive_low if way == RISING else pin.drive_high)()
 
@@ -119,26 +120,27 @@ def time_rig_to_led(path, count):
     """For each order: from the edge to the decision, from that to the disk, and from the edge to the LED."""
     with scratch() as folder, pipe() as (reading, writing), pipe_chip(reading):
         (folder / "keyrig.toml").write_text(f'leds.led = {{ pin = {LED}, time = "10ms" }}')
-        pins, watcher, numbers = MockFactory() if path == MOCK else None, Watcher(), iter(range(1, 10**9))
+        pins, watcher, lines = MockFactory() if path == MOCK else None, Watcher(), LineRequest(PINS)
 
-        def set_keys(way):
+        def set_keys(on):
             for number in KEY_A, KEY_B, FIRE:
                 stamp_ns = time.monotonic_ns()
                 if pins:
-                    (pins.pin(number).drive_low if way == RISING else pins.pin(number).drive_high)()
+                    (pins.pin(number).drive_low if on else pins.pin(number).drive_high)()
                 else:
-                    os.write(writing.fileno(), EDGE.pack(stamp_ns, way, number, next(numbers), 0))
+                    lines.edge(stamp_ns, number, on)
+                    lines.send(writing.fileno())
             return stamp_ns
 
         with Rig(pin_factory=pins, config=folder / "keyrig.toml", observers=[watcher]):
             for _ in range(count):
                 watcher.lit.clear()
-                edge_ns = set_keys(RISING)
+                edge_ns = set_keys(True)
                 if not watcher.lit.wait(30):
                     raise SystemExit(f"{path}: the LED did not light")
                 decided_ns = watcher.decided_ns
                 yield decided_ns - edge_ns, watcher.written_ns - decided_ns, watcher.lit_ns - edge_ns
-                set_keys(FALLING)
+                set_keys(False)
                 time.sleep(0.03)
         agree(path, {"files": len(list(folder.glob("orders/*.json"))), "sets": count})
 

@@ -12,9 +12,10 @@ from pathlib import Path
 from select import PIPE_BUF
 
 from benchmarks.data import CACHE
-from benchmarks.live_chip import EDGE, FALLING, FIRE, KEY_A, KEY_B, RISING
+from benchmarks.live_chip import FIRE, KEY_A, KEY_B, PINS
 from benchmarks.measure import ENVIRONMENT, HERE
 from keyrig.status import ask
+from tests.models.gpio_kernel import RECORD, LineRequest
 
 # With the usual 10 ms, no pin can be pressed more than 50 times a second.
 NO_DEBOUNCE = "".join(
@@ -22,7 +23,7 @@ NO_DEBOUNCE = "".join(
     for name, pin in (("key_a", KEY_A), ("key_b", KEY_B), ("fire", FIRE))
 )
 ROUND = [KEY_A, KEY_B] * 2047 + [KEY_A, FIRE]  # presses that end in one order
-_ONE_WRITE = PIPE_BUF // EDGE.size * EDGE.size  # like a chip, the pipe must never give half a record
+_ONE_WRITE = PIPE_BUF // RECORD.size * RECORD.size  # like a chip, the pipe must never give half a record
 
 
 @contextmanager
@@ -93,13 +94,29 @@ def keyrig_run(config="", *words):
             raise SystemExit(f"keyrig run failed:\n{(folder / 'log').read_text()}")
 
 
+def _first_round():
+    lines, records = LineRequest(PINS), bytearray()
+    for pin in ROUND:
+        lines.edge(0, pin, True)
+        lines.edge(0, pin, False)
+        records += lines.read()
+    return records
+
+
 def press_rounds(rig, rounds):
-    """Send each ROUND to a `keyrig_run` as soon as its ring has room, and wait for the last to be judged."""
-    count, first = 2 * len(ROUND), rig.status().edges
-    records = bytearray().join(EDGE.pack(0, way, pin, 0, 0) for pin in ROUND for way in (RISING, FALLING))
-    stamps, numbers = memoryview(records).cast("Q")[::6], memoryview(records).cast("I")[4::12]
+    """Send each ROUND to a `keyrig_run` as soon as its ring has room, and wait for the last to be judged.
+
+    The model of the kernel is slower than the rig, so it makes one round, which is then renumbered.
+    """
+    count, first, records = 2 * len(ROUND), rig.status().edges, _first_round()
+    stamps, words = memoryview(records).cast("Q")[::6], memoryview(records).cast("I")
+    pins, seqnos, line_seqnos = words[3::12], words[4::12], words[5::12]
+    each_round = dict(zip(pins, line_seqnos, strict=True))
+    steps = [(number, each_round[pin]) for pin, number in zip(pins, line_seqnos, strict=True)]
     for sent in range(first, first + rounds * count, count):
-        numbers[:] = array("I", range(sent + 1, sent + 1 + count))
+        done = sent // count
+        seqnos[:] = array("I", range(sent + 1, sent + 1 + count))
+        line_seqnos[:] = array("I", [number + done * step for number, step in steps])
         wait_until(lambda: rig.status().edges >= sent - count, 0.0005)  # noqa: B023
         now_ns = time.monotonic_ns()
         stamps[:] = array("Q", range(now_ns, now_ns + count))

@@ -12,7 +12,7 @@ from keyrig.hw.chips import Chip, require_free
 from keyrig.hw.errors import HardwareError
 from keyrig.hw.specs import InputSpec, LedSpec
 
-KERNEL_BUFFER_EDGES = 1024  # the most that it grants
+KERNEL_BUFFER_EDGES = 1024  # the most that it grants; hw/native/overflow.h counts on this size
 _BIAS = {"up": Bias.PULL_UP, "down": Bias.PULL_DOWN, "none": Bias.DISABLED}
 
 

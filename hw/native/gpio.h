@@ -1,4 +1,4 @@
-/* Moves the edges of one kernel line request into a ring, and notices those that the kernel dropped.
+/* Moves the edges of one kernel line request into a ring, and counts those that the kernel dropped.
  *
  * The reader thread sweeps when the descriptor is readable. The consumer sweeps too, before it says how far
  * time has got: then no edge can still be sitting in the kernel, however late the reader thread is. */
@@ -6,11 +6,12 @@
 #define KR_GPIO_H
 
 #include <pthread.h>
+#include <sys/types.h>
 
 #include "clock.h"
+#include "overflow.h"
 #include "ring.h"
 
-#define KR_MAX_INPUTS 64 /* the most that one line request holds */
 /* A bounce can be quicker than the interrupt, so the last edge may point the wrong way. This long after it
  * the level is read, and an edge is added if it disagrees: well before any debounce would believe it. */
 #define KR_RECHECK_NS (2 * KR_MILLISECOND_NS)
@@ -18,24 +19,20 @@
 /* Kinds of message in the ring of edges. The source is the input's number. */
 enum { KR_WENT_OFF, KR_WENT_ON, KR_CHIP_GONE };
 
-/* struct gpio_v2_line_event, spelled out so that this builds where there is no such header. */
-typedef struct {
-    uint64_t stamp_ns;
-    uint32_t id, offset, seqno, line_seqno, padding[6];
-} kr_kernel_edge;
-enum { KR_KERNEL_RISING = 1, KR_KERNEL_FALLING = 2 };
-
 typedef struct {
     kr_ring *ring;
+    ssize_t (*read_records)(int fd, void *records, size_t size); /* as read(2) */
     /* Bit n is the level of input n. False if they cannot be read. */
     bool (*read_levels)(int fd, uint64_t inputs, uint64_t *levels);
     pthread_mutex_t sweeping; /* guards the rest */
     int fd;
-    size_t count;
-    uint32_t offsets[KR_MAX_INPUTS];
-    uint32_t next_seqno;
+    kr_numbering numbering;
+    int64_t emptied_ns; /* when the kernel's queue was last found empty */
     uint64_t levels, unchecked;
     int64_t last_edge_ns[KR_MAX_INPUTS];
+    /* Read, but not yet pushed. Only a whole queue of later records can show that none was dropped before one. */
+    kr_kernel_edge waiting[2 * KR_KERNEL_QUEUE];
+    size_t waiting_count;
 } kr_gpio;
 
 void kr_gpio_init(kr_gpio *gpio, kr_ring *ring);

@@ -3,15 +3,15 @@
 import csv
 import errno
 import os
-import struct
 import time
 import tty
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace
 
 from gpiod.line import Value
 
 from keyrig.hw.specs import InputSpec, LedSpec
+from tests.models.gpio_kernel import LineRequest
 
 PATIENCE_S = 30
 INPUTS = (InputSpec("key_a", 17), InputSpec("key_b", 27))
@@ -88,17 +88,31 @@ class PipeRequest:
         self.config, self.options = config, options
         self.fd, self.kernel_end = os.pipe()
         self.values = {pin: settings.output_value for pin, settings in config.items()}
-        self.seqno, self.released = 0, False
+        self.lines = LineRequest(config, options["event_buffer_size"])
+        self.released = self._unread = False
 
-    def edges(self, *edges, lost=0):
-        """Each is a stamp, a pin and whether it went on."""
-        self.seqno += lost
-        records = b""
+    def edges(self, *edges):
+        """Each is a stamp, a pin and whether it went on. The kernel's threads keep up with them."""
+        for edge in edges:
+            self.bounce(edge)
+
+    def bounce(self, *edges):
+        """The same, but the threads run only afterwards, that of the last edge first."""
         for stamp_ns, pin, on in edges:
-            self.seqno += 1
             self.values[pin] = Value(int(on))
-            records += struct.pack("QIIII24x", stamp_ns, 1 if on else 2, pin, self.seqno, 0)
-        os.write(self.kernel_end, records)
+            self.lines.interrupt(stamp_ns, pin, on)
+        for pin in dict.fromkeys(pin for _, pin, _ in reversed(edges)):
+            self.lines.run_thread(pin)
+        if not self._unread:
+            self.lines.send(self.kernel_end)
+
+    @contextmanager
+    def unread(self):
+        """Records stay in the kernel's queue, as when the whole process is stopped."""
+        self._unread = True
+        yield
+        self._unread = False
+        self.lines.send(self.kernel_end)
 
     def remove_chip(self):
         os.close(self.kernel_end)

@@ -1,5 +1,6 @@
 """The gpiod backend and the native reader, on pipes that carry the kernel's edge records."""
 
+import random
 import threading
 import time
 
@@ -12,6 +13,7 @@ from keyrig.hw.chips import find_chip, line_holders
 from keyrig.hw.errors import HardwareError, NoChipError
 from keyrig.hw.specs import MAX_INPUTS, GpioSpec, InputSpec, LedSpec
 from tests.hw.support import INPUTS, LEDS, Timeline, wait_for
+from tests.models.gpio_kernel import LARGEST_QUEUE
 
 
 @pytest.fixture
@@ -46,7 +48,9 @@ def test_lines_are_requested_as_configured(kernel):
 
 def test_edges_keep_the_kernels_stamps_and_are_sorted_across_lines(kernel, timeline):
     zero = timeline.capture.zero_ns + timeline.horizon_ns
-    kernel.requests[0].edges((zero + 9, 27, True), (zero + 5, 17, True), (zero + 20, 17, True))
+    with kernel.requests[0].unread():
+        kernel.requests[0].bounce((zero + 5, 17, True), (zero + 9, 27, True))
+        kernel.requests[0].bounce((zero + 15, 17, False), (zero + 20, 17, True))
     start = timeline.horizon_ns
     timeline.until_there_are(2, "key_a")
     assert timeline.texts() == ["key_a,on", "key_b,on", "key_a,on"]
@@ -69,18 +73,65 @@ def test_a_straggler_is_moved_up_to_the_horizon_and_counted(kernel, timeline):
     assert timeline.capture.counters().edges == EdgeCounts(1, 1, 0, late=1)
 
 
-def test_a_gap_in_sequence_numbers_is_a_loss_at_the_start_of_the_gap(kernel, timeline):
+def toggles(start_ns, pin, count):
+    return [(start_ns + number, pin, number % 2 == 0) for number in range(count)]
+
+
+def test_bounce_that_outruns_the_interrupt_thread_is_one_edge_and_no_loss(kernel, timeline):
     now = time.monotonic_ns()
-    kernel.requests[0].edges((now, 17, True))
-    kernel.requests[0].edges((now + 1000, 27, True), lost=17)
-    timeline.until_there_are(2, "key_b")
-    assert timeline.texts() == ["key_a,on", "keyrig.Loss,17", "key_b,on", "key_a,is_on", "key_b,is_on"]
+    kernel.requests[0].bounce(*toggles(now, 17, 7))
+    kernel.requests[0].bounce(*toggles(now + 10, 27, 3))
+    timeline.until_there_are(1, "key_b")
+    assert timeline.texts() == ["key_a,on", "key_b,on"]
+    assert timeline.stamps[0] == now + 6 - timeline.capture.zero_ns
+    assert timeline.capture.counters().edges == EdgeCounts(2, 2, 0, 0)
+
+
+def test_an_overflow_is_one_loss_at_the_start_of_the_gap(kernel, timeline):
+    now, request = time.monotonic_ns(), kernel.requests[0]
+    request.edges((now, 17, True))
+    with request.unread():
+        request.edges((now + 1, 17, False), *toggles(now + 1000, 27, LARGEST_QUEUE + 16))
+    timeline.until_there_are(2, "key_a")
+    request.edges((time.monotonic_ns(), 17, True))  # only this shows the gap in its own line's numbers
+    timeline.until_there_are(3, "key_a")
+    assert timeline.texts() == [
+        *("key_a,on", "keyrig.Loss,17"),
+        *("key_b,on", "key_b,off") * (LARGEST_QUEUE // 2),
+        *("key_a,is_off", "key_b,is_off", "key_a,on"),
+    ]
     assert timeline.stamps[0] == timeline.stamps[1]
-    assert timeline.capture.counters().edges == EdgeCounts(19, 2, 17, 0)
+    assert timeline.capture.counters().edges == EdgeCounts(LARGEST_QUEUE + 19, LARGEST_QUEUE + 2, 17, 0)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_bounce_is_a_loss_exactly_when_the_queue_overflows(kernel, timeline, seed):
+    rng, request = random.Random(seed), kernel.requests[0]
+    expected, levels = [], {17: False, 27: False}
+
+    def changeover(pin):
+        levels[pin] = not levels[pin]
+        return time.monotonic_ns(), pin, levels[pin]
+
+    def all_have_come():
+        return timeline.capture.counters().edges.delivered == expected.count("edge")
+
+    for _ in range(4):
+        dropped, busy_pins = request.lines.dropped, rng.choice([[17], [27], [17, 27]])
+        with request.unread():
+            for number in range(rng.choice([3, 50, LARGEST_QUEUE - 1, LARGEST_QUEUE + 1, 1500])):
+                pin = rng.choice(busy_pins if number else [17, 27])
+                request.bounce(*(changeover(pin) for _ in range(rng.choice([1, 1, 2, 3, 9]))))
+            expected += ["loss"] * (request.lines.dropped > dropped) + ["edge"] * len(request.lines.queue)
+        timeline.until(all_have_come)
+    words = [value for _, value in timeline.rows if not value.startswith("is_")]
+    assert ["loss" if word.isdigit() else "edge" for word in words] == expected
+    counts = timeline.capture.counters().edges
+    assert request.lines.dropped <= counts.lost <= request.lines.interrupts - counts.delivered
 
 
 def test_the_native_thread_reads_while_nobody_takes(kernel, timeline):
-    # Several times what a pipe holds: these writes would block for ever with no reader.
+    # Several times what the kernel holds: these would wait for ever with no reader.
     now = time.monotonic_ns()
     for number in range(5000):
         kernel.requests[0].edges((now + number, 17, number % 2 == 0))

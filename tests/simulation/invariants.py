@@ -29,9 +29,10 @@ def replay_equals_live(world):
 
 
 def a_held_key_never_fires_twice(world):
-    used = [(stamp, name, "on") for order in world.of_kind(Order) for name, stamp in order.presses.items()]
+    used = [(stamp, name) for order in world.of_kind(Order) for name, stamp in order.presses.items()]
     assert len(set(used)) == len(used)
-    assert set(used) <= {edge for stretch in world.stretches for edge in stretch.edges}
+    # Of either direction: a burst can begin with two edges that the kernel has merged.
+    assert set(used) <= {(stamp, name) for stretch in world.stretches for stamp, name, _ in stretch.edges}
 
 
 def chunking_changes_no_reading(world):
@@ -43,13 +44,18 @@ def chunking_changes_no_reading(world):
 def offered_is_processed_or_counted_as_lost(world):
     edges = world.lines.count(b",on\n") + world.lines.count(b",off\n")
     assert edges == sum(len(stretch.edges) for stretch in world.stretches)
-    assert world.edges_offered == edges + sum(map(int, re.findall(rb"keyrig.Loss,([0-9]+)", world.lines)))
+    offered = edges + sum(map(int, re.findall(rb"keyrig.Loss,([0-9]+)", world.lines)))
+    assert world.edges_offered <= offered <= world.edges_offered + world.merged_in_gaps
     counters = world.capture.counters()
-    assert (counters.edges.offered, counters.edges.delivered) == (world.edges_offered, edges)
+    assert (counters.edges.offered, counters.edges.delivered) == (offered, edges)
     for feed in counters.feeds.values():
         lost = sum(map(int, re.findall(rb"keyrig.FeedLoss,oven,([0-9]+)", world.lines)))
         offered = sum(line is not False for _, line in world.serial_lines)
         assert offered == feed.offered == world.lines.count(b",Oven,") + feed.skipped + lost
+
+
+def only_a_real_gap_is_a_loss(world):
+    assert world.lines.count(b",keyrig.Loss,") == sum(s.end_ns is not None for s in world.stretches)
 
 
 def a_lit_led_has_its_order_on_disk(world):
@@ -70,6 +76,7 @@ INVARIANTS = (
     a_held_key_never_fires_twice,
     chunking_changes_no_reading,
     offered_is_processed_or_counted_as_lost,
+    only_a_real_gap_is_a_loss,
     orders_are_the_models,
     each_order_is_on_disk_once,
     replay_equals_live,

@@ -20,6 +20,7 @@ GARBAGE = (b"\xff\xfe\x80", b"Failed to read from sensor!", b"x" * 1500, b"1,2,3
 class Script:
     held_at_start: list
     has_feed: bool
+    through_kernel: bool  # edges come as a line request's records, and not from the mock pins' callbacks
     moves: list = field(default_factory=list)  # (stamp_ns, a method of World, *arguments), in order
 
 
@@ -27,9 +28,13 @@ def script_of(seed):
     rng = random.Random(seed)
     rare = seed % RARE_EVERY
     script = Script(
-        [name for name in INPUTS if rng.random() < 0.05], rare == SERIAL_FLOOD or rng.random() < 0.1
+        held_at_start=[name for name in INPUTS if rng.random() < 0.05],
+        has_feed=rare == SERIAL_FLOOD or rng.random() < 0.1,
+        through_kernel=rng.random() < 0.6,
     )
     moves = list(_presses(rng))
+    if script.through_kernel:
+        moves += [(at_ns, "fast_bounce", name, rng.randint(1, 4)) for at_ns, _, name, _ in moves[::3]]
     end_ns = max(move[0] for move in moves) + 50 * MS
 
     def moment():
@@ -37,7 +42,7 @@ def script_of(seed):
         near_ns = rng.choice(moves)[0] + rng.randrange(1, 15 * MS)
         return near_ns if rng.random() < 0.6 else rng.randrange(1, end_ns)
 
-    for chance, trouble in TROUBLES:
+    for chance, trouble in TROUBLES + KERNEL_TROUBLES * script.through_kernel:
         while rng.random() < chance:
             moves += trouble(rng, moment())
     if rare == RING_OVERFLOW:
@@ -66,8 +71,9 @@ def _stall(rng, at_ns):
     return [(at_ns, "stall", rng.choice([5 * MS, 300 * MS, 2 * SECOND]))]
 
 
-def _kernel_overflow(rng, at_ns):
-    return [(at_ns, "drop_edges", rng.choice([1, 5 * MS, 200 * MS]))]
+def _process_stopped(rng, at_ns):
+    extra = rng.choice([-1, 1, 2, 5, 40])
+    return [(at_ns, "stop_reading", rng.choice([1, 5 * MS, 200 * MS]), rng.choice(INPUTS), extra)]
 
 
 def _chip_unplugged(rng, at_ns):
@@ -98,11 +104,11 @@ def _disk_fault(rng, at_ns):
 TROUBLES = (
     (0.3, _noise),
     (0.3, _stall),
-    (0.12, _kernel_overflow),
     (0.04, _chip_unplugged),
     (0.2, _clock_step),
     (0.15, _disk_fault),
 )
+KERNEL_TROUBLES = ((0.2, _process_stopped),)
 
 
 def _serial(rng, moment, flood):

@@ -17,7 +17,7 @@ from tests.simulation.world import TWO_KEY
 
 EVERY_KIND = (
     *("orders", "misses", "readings", "edges_lost", "faults_shown", "flip", "stall", "flood_edges"),
-    *("drop_edges", "unplug_chip", "unplug_board", "step_clock", "fail_calls", "hang"),
+    *("fast_bounce", "stop_reading", "unplug_chip", "unplug_board", "step_clock", "fail_calls", "hang"),
 )
 
 
@@ -110,6 +110,7 @@ BREAKAGES = [
     (take_a_level_for_a_press, "a_held_key_never_fires_twice"),
     (garble_lines(rb"Oven,39.75", b"Oven,39.7"), "chunking_changes_no_reading"),
     (garble_lines(rb"keyrig.Loss,[0-9]+", b"keyrig.Loss,1"), "offered_is_processed_or_counted_as_lost"),
+    (garble_lines(rb"(?m)^(.*),fire,off$", rb"\g<0>\n\1,keyrig.Loss,0"), "only_a_real_gap_is_a_loss"),
     (hide_losses_from_the_rules, "orders_are_the_models"),
     (widen_the_window_by_a_nanosecond, "orders_are_the_models"),
     (forget_presses_when_the_clock_steps, "orders_are_the_models"),

@@ -3,7 +3,6 @@
 import os
 import random
 import re
-import struct
 import time
 from dataclasses import dataclass, field
 
@@ -17,6 +16,7 @@ from keyrig.rules.program import SHIPPED_RULE
 from keyrig.virtual_rig import VirtualRig
 from tests.controller.virtual_rig import Stuck
 from tests.controller.watched_disk import WatchedDisk
+from tests.models.gpio_kernel import LARGEST_QUEUE, RISING, LineRequest
 from tests.models.two_key import MS, SECOND
 from tests.simulation.script import INPUTS
 
@@ -24,6 +24,7 @@ from tests.simulation.script import INPUTS
 PORT_OPENING_S = 0.05
 PLAIN = config.load(None)
 WITH_FEED = replace(PLAIN, feeds={"oven": FeedSpec("oven", "/unused", "Oven", {"celsius": "float"})})
+NAMES = {spec.pin: name for name, spec in PLAIN.inputs.items()}
 TWO_KEY = Source.read(SHIPPED_RULE)
 GUARDED = Source(
     "guarded.toml",
@@ -47,15 +48,17 @@ class World(VirtualRig):
         self.levels = {name: name in script.held_at_start for name in INPUTS}
         self.stretches = [Stretch(script.held_at_start)]
         self.edges_offered = 0
+        self.merged_in_gaps = 0  # edges that made no record of their own, and may be counted with a loss
         self.serial_lines = []  # (stamp_ns, bytes); None for one that was cut, and False as the board goes
         self.lit_for_ns = []  # whenever the LED was lit and steady: the age of the last durable order
         self.disk = WatchedDisk(patch, folder / "orders")
         self.disks = {"orders": Stuck(), "recordings": Stuck()}
         self.mend_disk()
-        self._durable = self._calls_seen = self._stalled_until_ns = self._seqno = self._unheard = 0
-        self._durable_ns = self._line_request = None
+        self._durable = self._calls_seen = self._stalled_until_ns = 0
+        self._durable_ns = self._pipe = self._lines = self._unread = None
+        self._through_kernel = script.through_kernel
         self._unfinished, self._plugged = b"", script.has_feed
-        self._deaf = self._chip_gone = self._restarting = False
+        self._chip_gone = self._restarting = False
         super().__init__(
             folder,
             GUARDED if script.has_feed else TWO_KEY,
@@ -67,6 +70,8 @@ class World(VirtualRig):
 
     def play(self, script):
         for stamp_ns, move, *arguments in script.moves:
+            if stamp_ns > self.now_ns:
+                self._run_threads()
             if stamp_ns < self._stalled_until_ns:
                 self.now_ns = max(self.now_ns, stamp_ns)
             elif stamp_ns > self.now_ns:
@@ -80,8 +85,9 @@ class World(VirtualRig):
                 self.advance(0.1)
 
     def step(self):
-        if self._deaf:
-            self._report_gap()
+        self._run_threads()
+        if self._unread:
+            self._resume_reading()
         super().step()
         if self._chip_gone and not self.capture.fault:
             self._chip_gone = False
@@ -110,20 +116,41 @@ class World(VirtualRig):
         if on == self.levels[name]:
             return
         self.levels[name] = on
-        if self._deaf:
-            self._unheard += 1
+        if self._chip_gone:
+            self.set(name, on)
+        elif self._through_kernel:
             pin = self.pins.pin(self.config.inputs[name].pin)
             listener, pin.when_changed = pin.when_changed, None
-            self.set(name, on)
+            self.set(name, on)  # for whoever reads the level
             pin.when_changed = listener
-            return
-        self.set(name, on)
-        if not self._chip_gone:
-            self.edges_offered += 1
-            self.stretches[-1].edges.append((self.now_ns, name, "on" if on else "off"))
+            self._request().interrupt(self.now_ns, self.config.inputs[name].pin, on)
+        else:
+            self.set(name, on)
+            self._note_edge(self.now_ns, name, on)
+
+    def _note_edge(self, stamp_ns, name, on):
+        self.edges_offered += 1
+        self.stretches[-1].edges.append((stamp_ns, name, "on" if on else "off"))
+
+    def _run_threads(self):
+        """Before time moves on, so that edges of one instant merge. The last line to be woken goes first."""
+        if self._lines and self._lines.due:
+            for pin in reversed(list(self._lines.due)):
+                self._lines.run_thread(pin)
+            if not self._unread:
+                self._send_records()
+
+    def _send_records(self):
+        for record in self._lines.queue:
+            self._note_edge(record.stamp_ns, NAMES[record.pin], record.direction == RISING)
+        self._lines.send(self._pipe[1])
 
     def flip(self, name):
         self.edge(name, not self.levels[name])
+
+    def fast_bounce(self, name, times):
+        for _ in range(2 * times):
+            self.flip(name)
 
     def stall(self, duration_ns):
         """The loop is kept from running, as by a busy interpreter. Capture goes on."""
@@ -138,47 +165,55 @@ class World(VirtualRig):
         for number in range(count):
             self.now_ns += 1_000
             self.flip(name if number % 5_000 else INPUTS[number % 3])
+            self._run_threads()
         self.step()
         edges = self.stretches[-1].edges
         del edges[len(edges) - (self.capture.counters().edges.lost - lost_before) :]
         self.stretches[-1].end_ns = edges[-1][0]
         self._begin_stretch()
 
-    def drop_edges(self, duration_ns):
-        """Nothing reads the kernel's queue for a time, and it overflows. The next read shows the gap."""
+    def stop_reading(self, duration_ns, name, extra):
+        """Nothing reads the kernel's queue for a time. Then `name` fills it, and `extra` records more."""
         self.step()
         if not self._chip_gone:
             self.stall(duration_ns)
-            self.stretches[-1].end_ns = self.now_ns
-            self._deaf, self._unheard = True, 1
+            self._unread = self.now_ns, self._request().interrupts, name, extra
 
-    def _report_gap(self):
-        """Tell the reader as the kernel does, by the next edge's number. That one is no key's."""
-        self._deaf = False
-        self._seqno += self._unheard + 1
-        self.edges_offered += self._unheard
-        os.write(self._request()[1], struct.pack("QIIII24x", 0, 1, 99, self._seqno, 0))
-        self._begin_stretch()
+    def _resume_reading(self):
+        since_ns, interrupts, name, extra = self._unread
+        lines, dropped = self._lines, self._lines.dropped
+        for _ in range(LARGEST_QUEUE + extra - len(lines.queue)):
+            self.flip(name)
+            self._run_threads()
+        self._unread = None
+        if dropped := lines.dropped - dropped:
+            self.edges_offered += dropped
+            self.merged_in_gaps += lines.interrupts - interrupts - dropped - LARGEST_QUEUE
+            self.stretches[-1].end_ns = since_ns
+            # Nobody knows what level a line's first edges after the gap started from, so they are no press.
+            self._begin_stretch(also_on={NAMES[record.pin] for record in lines.queue})
+        self._send_records()
 
     def unplug_chip(self):
         """It is back when the rig next looks for it."""
         self.step()
         if not self._chip_gone:
             self.stretches[-1].end_ns = self.now_ns
-            ours, kernels = self._request()
+            self._request()
+            ours, kernels = self._pipe
             os.close(kernels)
-            self._line_request, self._seqno, self._chip_gone = None, 0, True
+            self._pipe, self._lines, self._chip_gone = None, None, True
             self.step()
             os.close(ours)
 
     def _request(self):
-        if not self._line_request:
-            self._line_request = os.pipe()
-            self.capture._merger.watch_lines(self._line_request[0], (17, 27, 22))
-        return self._line_request
+        if not self._lines:
+            self._pipe, self._lines = os.pipe(), LineRequest([*NAMES, PLAIN.leds["led"].pin])
+            self.capture._merger.watch_lines(self._pipe[0], tuple(NAMES))
+        return self._lines
 
-    def _begin_stretch(self):
-        self.stretches.append(Stretch([name for name, on in self.levels.items() if on]))
+    def _begin_stretch(self, also_on=()):
+        self.stretches.append(Stretch([name for name, on in self.levels.items() if on or name in also_on]))
 
     # The clock and the disk
 
@@ -248,6 +283,6 @@ class World(VirtualRig):
                 self.advance_to_ns(self.now_ns + SECOND)  # losses are told once a second
             super().stop()
         finally:
-            for end in self._line_request or ():
+            for end in self._pipe or ():
                 os.close(end)
-            self._line_request = None
+            self._pipe = None

@@ -15,6 +15,7 @@
 #define RUN(test) (test(), printf("ok %s\n", #test))
 
 void test_ring(void);
+void test_overflow(void);
 void test_merger(void);
 
 #endif

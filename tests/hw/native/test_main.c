@@ -8,6 +8,7 @@ int main(void)
     alarm(600); /* A hang must fail too. */
     setvbuf(stdout, NULL, _IOLBF, 0);
     test_ring();
+    test_overflow();
     test_merger();
     return 0;
 }

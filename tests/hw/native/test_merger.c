@@ -1,22 +1,18 @@
 #define _DEFAULT_SOURCE
-#include <linux/gpio.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "check.h"
+#include "gpio_kernel.h"
 #include "merger.h"
-
-_Static_assert(sizeof(kr_kernel_edge) == sizeof(struct gpio_v2_line_event) &&
-                   offsetof(kr_kernel_edge, id) == offsetof(struct gpio_v2_line_event, id) &&
-                   offsetof(kr_kernel_edge, offset) == offsetof(struct gpio_v2_line_event, offset) &&
-                   offsetof(kr_kernel_edge, seqno) == offsetof(struct gpio_v2_line_event, seqno) &&
-                   (int)KR_KERNEL_RISING == (int)GPIO_V2_LINE_EVENT_RISING_EDGE,
-               "our copy of the kernel's record");
 
 #define EACH 20000
 
+enum { A, B };
+
 static kr_merger merger;
+static gpio_kernel kernel;
 static int chip[2], wire[2];
 
 static void start(int64_t zero_ns)
@@ -28,6 +24,7 @@ static void start(int64_t zero_ns)
     merger.feeds[0].name = kr_span_of("oven");
     merger.feeds[0].layout.event = kr_span_of("Knock");
     merger.feeds[0].silent_ns = 1000 * KR_SECOND_NS;
+    kernel = (gpio_kernel){{{.offset = 17}, {.offset = 27}}, .line_count = 2};
     kr_gpio_watch(&merger.gpio, chip[0], (uint32_t[]){17, 27}, 2);
 }
 
@@ -38,10 +35,25 @@ static void end(void)
         close(chip[side]), close(wire[side]);
 }
 
-static void interrupt(int64_t stamp_ns, uint32_t pin, bool on, uint32_t seqno)
+/* Hands what the kernel has queued to the reader. */
+static void deliver(void)
 {
-    kr_kernel_edge edge = {(uint64_t)stamp_ns, on ? KR_KERNEL_RISING : KR_KERNEL_FALLING, pin, .seqno = seqno};
-    CHECK(write(chip[1], &edge, sizeof edge) == sizeof edge);
+    static struct gpio_v2_line_event records[QUEUE_SIZE];
+    ssize_t size = kernel_read(&kernel, records, sizeof records);
+    CHECK(write(chip[1], records, (size_t)size) == size);
+}
+
+static void interrupt(int64_t stamp_ns, size_t line)
+{
+    kernel.now_ns = stamp_ns - 1;
+    kernel_interrupt(&kernel, line);
+}
+
+static void edge(int64_t stamp_ns, size_t line)
+{
+    interrupt(stamp_ns, line);
+    kernel_run_thread(&kernel, line);
+    deliver();
 }
 
 static bool takes(int64_t now_ns, const char *expected)
@@ -59,21 +71,25 @@ static void a_take_finds_edges_that_the_reader_thread_has_not_got_to(void)
 {
     start(0);
     kr_reader_stop(&merger.reader);
-    interrupt(7, 27, true, 1);
-    interrupt(5, 17, true, 2);
+    interrupt(5, A);
+    edge(7, B);
+    kernel_run_thread(&kernel, A);
+    deliver();
     CHECK(takes(10, "0.000000005,a,on\n0.000000007,b,on\n") && merger.horizon_ns == 10);
     end();
 }
 
-static void sequence_numbers_wrap_and_may_be_swapped(void)
+static void a_loss_goes_at_the_start_of_the_gap(void)
 {
     start(0);
     kr_reader_stop(&merger.reader);
-    merger.gpio.next_seqno = UINT32_MAX;
-    interrupt(2, 27, true, 0);
-    interrupt(1, 17, true, UINT32_MAX);
-    interrupt(9, 17, false, 4);
-    CHECK(takes(10, "0.000000001,a,on\n0.000000002,b,on\n0.000000002,keyrig.Loss,3\n0.000000009,a,off\n"));
+    edge(2, A);
+    kr_gpio_sweep(&merger.gpio);
+    kernel.now_ns = 100;
+    kernel_edges(&kernel, A, 1);
+    kernel_edges(&kernel, B, QUEUE_SIZE + 2);
+    deliver();
+    CHECK(takes(104, "0.000000002,a,on\n0.000000002,keyrig.Loss,3\n0.000000104,b,on\n"));
     end();
 }
 
@@ -89,8 +105,9 @@ static void a_last_edge_that_points_the_wrong_way_is_corrected(void)
     start(0);
     kr_reader_stop(&merger.reader);
     merger.gpio.read_levels = all_off;
-    interrupt(1, 17, true, 1);
-    interrupt(2, 27, false, 2);
+    edge(1, A);
+    interrupt(1, B);
+    edge(2, B);
     CHECK(takes(KR_SECOND_NS, "0.000000001,a,on\n0.000000002,b,off\n0.002000001,a,off\n"));
     CHECK(takes(2 * KR_SECOND_NS, ""));
     end();
@@ -99,7 +116,7 @@ static void a_last_edge_that_points_the_wrong_way_is_corrected(void)
 static bool released_during_the_read(int fd, uint64_t inputs, uint64_t *levels)
 {
     merger.gpio.read_levels = all_off;
-    interrupt(500, 17, false, 2);
+    edge(500, A);
     return all_off(fd, inputs, levels);
 }
 
@@ -108,7 +125,7 @@ static void a_new_edge_needs_no_correction(void)
     start(0);
     kr_reader_stop(&merger.reader);
     merger.gpio.read_levels = released_during_the_read;
-    interrupt(1, 17, true, 1);
+    edge(1, A);
     CHECK(takes(KR_SECOND_NS, "0.000000001,a,on\n0.000000500,a,off\n"));
     end();
 }
@@ -222,11 +239,13 @@ static void the_reader_thread_and_takes_share_a_line_request(void)
 {
     start(0);
     kr_bell_ring(&merger.reader.changed);
-    for (uint32_t seqno = 1; seqno <= 5000; seqno++) {
-        interrupt(kr_now_ns(), 17, seqno % 2, seqno);
-        if (seqno % 10 == 0) {
+    for (uint32_t records = 1; records <= 5000; records++) {
+        for (uint32_t bounces = records % 3; bounces > 0; bounces--)
+            interrupt(kr_now_ns(), A);
+        edge(kr_now_ns(), A);
+        if (records % 10 == 0) {
             kr_merger_take(&merger, KR_STAMP_NOW);
-            CHECK(merger.edges.delivered == seqno && merger.edges.late == 0 && merger.edges.lost == 0);
+            CHECK(merger.edges.delivered == records && merger.edges.late == 0 && merger.edges.lost == 0);
         }
     }
     end();
@@ -235,7 +254,7 @@ static void the_reader_thread_and_takes_share_a_line_request(void)
 void test_merger(void)
 {
     RUN(a_take_finds_edges_that_the_reader_thread_has_not_got_to);
-    RUN(sequence_numbers_wrap_and_may_be_swapped);
+    RUN(a_loss_goes_at_the_start_of_the_gap);
     RUN(a_last_edge_that_points_the_wrong_way_is_corrected);
     RUN(a_new_edge_needs_no_correction);
     RUN(the_horizon_waits_for_a_push_that_is_under_way);
