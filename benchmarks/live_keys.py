@@ -18,6 +18,7 @@ from benchmarks.rivals.callbacks import TwoKeys
 from keyrig import Rig
 from keyrig.hw.backends.gpiod_pins import GpiodPins
 from keyrig.observer import Observer
+from keyrig.rules.catalog import DEFAULT_DEBOUNCE_NS
 from keyrig.rules.errors import Source
 from keyrig.rules.program import SHIPPED_RULE
 from keyrig.rules.records import Order
@@ -25,7 +26,6 @@ from tests.models.gpio_kernel import RECORD, RISING, LineRequest
 
 NATIVE, MOCK, SCRIPT = "keyrig, native reader on a pipe", "keyrig, mock pins", "gpiozero script, mock pins"
 SHORT_RULE = Source("short.toml", SHIPPED_RULE.read_text().replace('"1s"', f'"{WINDOW_NS // MS}ms"'))
-DEBOUNCE_NS = 10 * MS
 
 
 class Watcher(Observer):
@@ -141,7 +141,7 @@ def time_rig_to_led(path, count):
                 decided_ns = watcher.decided_ns
                 yield decided_ns - edge_ns, watcher.written_ns - decided_ns, watcher.lit_ns - edge_ns
                 set_keys(False)
-                time.sleep(0.03)
+                time.sleep(2 * DEFAULT_DEBOUNCE_NS / 1e9)
         agree(path, {"files": len(list(folder.glob("orders/*.json"))), "sets": count})
 
 
@@ -171,7 +171,12 @@ def latency(plan):
     count = max(5, round(100 * plan.scale))
     for path, slack_ns in (NATIVE, GpiodPins.slack_ns), (MOCK, 0):
         decided, synced, lit = zip(*time_rig_to_led(path, count), strict=True)
-        parts = DEBOUNCE_NS, slack_ns, median(decided) - DEBOUNCE_NS - slack_ns, median(synced)
+        parts = (
+            DEFAULT_DEBOUNCE_NS,
+            slack_ns,
+            median(decided) - DEFAULT_DEBOUNCE_NS - slack_ns,
+            median(synced),
+        )
         row(path, *map(ms, parts), *totals(lit))
     row(SCRIPT, "none", "none", "", "the file only", *totals(list(time_script_to_led(count))))
 

@@ -17,7 +17,7 @@ from benchmarks.measure import ENVIRONMENT, HERE
 from keyrig.status import ask
 from tests.models.gpio_kernel import RECORD, LineRequest
 
-# With the usual 10 ms, no pin can be pressed more than 50 times a second.
+# With the usual 20 ms, no pin can be pressed more than 25 times a second.
 NO_DEBOUNCE = "".join(
     f'inputs.{name} = {{ pin = {pin}, debounce = "0ms" }}\n'
     for name, pin in (("key_a", KEY_A), ("key_b", KEY_B), ("fire", FIRE))

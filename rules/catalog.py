@@ -8,7 +8,7 @@ from keyrig.rules.errors import InputError, Place, SchemaField, Source
 from keyrig.rules.plan import Op, Test
 from keyrig.rules.types import INTEGER, SCALARS, STRING, EventType, Field
 
-DEFAULT_DEBOUNCE_NS = 10_000_000
+DEFAULT_DEBOUNCE_NS = 20_000_000  # a period of 50 Hz, so that no mains hum holds a level for long enough
 MAX_FIELDS = 64
 
 _FEED = Field("feed", STRING)

@@ -24,7 +24,7 @@ def read_debounced(path):
         for line in lines:
             seconds, name, word = line.split(",")
             now = int(seconds.replace(".", ""))
-            if now - last >= 10 * MS:
+            if now - last >= 20 * MS:
                 if on and key not in held:
                     yield first, key
                 (held.add if on else held.discard)(key)

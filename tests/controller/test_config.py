@@ -61,7 +61,7 @@ def load(tmp_path):
 def test_no_config_and_an_empty_one_give_the_default_wiring(load):
     for settings in (config.load(None), load("")):
         assert settings.inputs == {
-            name: Input(pin, "up", True, 10_000_000)
+            name: Input(pin, "up", True, 20_000_000)
             for name, pin in [("key_a", 17), ("key_b", 27), ("fire", 22)]
         }
         assert settings.leds == {"led": Led(24, False, 2_000_000_000)}
@@ -76,9 +76,9 @@ def test_every_setting_is_read(load, tmp_path, monkeypatch):
     assert (settings.recordings, settings.recordings_limit) == (Path("/home/pupil/runs"), 5_000_000)
     assert settings.gpio == GpioSpec("gpiozero", "4", "lgpio")
     assert settings.inputs == {
-        "left": Input(5, "up", True, 10_000_000),
+        "left": Input(5, "up", True, 20_000_000),
         "right": Input(6, "down", False, 25_000_000),
-        "beam": Input(13, "none", True, 10_000_000),
+        "beam": Input(13, "none", True, 20_000_000),
     }
     assert settings.leds == {"green": Led(20, False, 500_000_000), "red": Led(21, True, 2_000_000_000)}
     fields = {"sensor": "string", "degrees": "float"}
@@ -95,7 +95,7 @@ def test_every_setting_is_read(load, tmp_path, monkeypatch):
         )
     }
     assert settings.setup == Setup(
-        {"left": 10_000_000, "right": 25_000_000, "beam": 10_000_000},
+        {"left": 20_000_000, "right": 25_000_000, "beam": 20_000_000},
         ("green", "red"),
         {"oven": FeedSetup("Temperature", fields, "Kitchen")},
     )

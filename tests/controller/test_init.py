@@ -23,6 +23,7 @@ def test_every_commented_setting_works_and_numbers_are_the_defaults(tmp_path):
     after = config.load(path)
     assert list(after.feeds) == ["oven"]
     assert (after.orders, after.recordings_limit) == (before.orders, before.recordings_limit)
+    assert after.inputs == before.inputs
     assert "Oven" in load(after.rules, after.setup).catalog.named
 
 

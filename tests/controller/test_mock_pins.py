@@ -87,7 +87,7 @@ def test_taped_down_keys_give_one_order_however_often_fire_is_pressed(virtual_ri
 def test_a_glitch_is_no_press(virtual_rig):
     rig = virtual_rig()
     rig.press("key_a", "key_b")
-    rig.press("fire", hold=0.009)
+    rig.press("fire", hold=0.019)
     assert_nothing_happened(rig)
 
 

@@ -31,7 +31,7 @@ def limited(limit_bytes):
     return replace(config.load(None), recordings_limit=limit_bytes)
 
 
-def fumble(rig, seed, moves, pauses=(0.0003, 0.004, 0.009999999, 0.01, 0.03, 0.1, 0.25)):
+def fumble(rig, seed, moves, pauses=(0.0003, 0.004, 0.019999999, 0.02, 0.03, 0.1, 0.25)):
     """Bounces, glitches, taps and holds, overlapping across the inputs."""
     chance = random.Random(seed)
     for _ in range(moves):

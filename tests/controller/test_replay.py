@@ -112,8 +112,8 @@ def test_an_event_at_until_is_judged(replay):
     ("later", "pressed"),
     [
         ("", ["key_a", "fire"]),
-        ("1.010,key_a,off\n", ["key_a", "fire"]),
-        ("1.009,key_a,off\n", ["fire"]),
+        ("1.020,key_a,off\n", ["key_a", "fire"]),
+        ("1.019,key_a,off\n", ["fire"]),
     ],
 )
 def test_until_drops_nothing_behind_a_settling_contact(replay, workers, later, pressed):
@@ -175,6 +175,14 @@ def test_a_recording_brings_its_wiring_and_rules_and_the_command_line_overrides_
     assert [r["text"] for r in replay("r.csv", write("new.epl", "ON pedal THEN PRINT('new')"))[1]] == ["new"]
     write("quick.toml", '[inputs.pedal]\npin = 5\ndebounce = "1ms"\n')
     assert stamps(replay("r.csv", "--config", "quick.toml")[1]) == [1, 2]
+
+
+def test_a_recording_keeps_a_debounce_time_that_is_shorter_than_the_default(replay):
+    taps = "".join(f"{n},{name},on\n{n}.012,{name},off\n" for n, name in enumerate(["key_a", "key_b"]))
+    header = '#keyrig {"version":1,"setup":{"inputs":{"key_a":10000000,"key_b":10000000}}}\n'
+    rule = write("p.toml", '[any]\nfrom = ["key_a", "key_b"]\nthen = "order"')
+    assert stamps(replay(write("r.csv", header + taps), rule)[1]) == [0, 1]
+    assert replay(write("t.csv", taps), rule)[1] == []
 
 
 def test_the_config_in_the_current_folder_applies_as_it_does_to_run(replay):

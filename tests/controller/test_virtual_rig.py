@@ -30,7 +30,7 @@ def test_the_plugin_imports_nothing_of_the_rig_until_it_is_used():
 def test_held_keys_count_at_once_and_only_once(virtual_rig):
     rig = virtual_rig()
     rig.hold("key_a", "key_b", "fire")
-    assert (len(rig.orders), rig.leds, rig.now) == (1, {"led": True}, 0.01)
+    assert (len(rig.orders), rig.leds, rig.now) == (1, {"led": True}, 0.02)
     rig.release("fire")
     rig.press("fire")
     rig.advance_to(60)

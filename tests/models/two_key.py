@@ -5,7 +5,7 @@ An event is (stamp_ns, input, what), where `what` is "on" or "off" for a raw edg
 
 MS = 1_000_000
 SECOND = 1_000 * MS
-DEBOUNCE_NS = 10 * MS
+DEBOUNCE_NS = 20 * MS
 CHATTER_NS = 250 * MS
 KEYS = ("key_a", "key_b")
 

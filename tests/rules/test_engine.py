@@ -46,7 +46,7 @@ def test_edges_go_through_debounce():
     engine = Engine()
     for name in "key_a", "key_b", "fire":
         engine.edge(name, True)
-    engine.advance(0.009)
+    engine.advance(0.019)
     assert engine.orders == []
     engine.advance(0.001)
     assert [order.t_ns for order in engine.orders] == [0]

@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass, field
 
 from tests.controller.watched_disk import CALLS
-from tests.models.two_key import MS, SECOND, random_events
+from tests.models.two_key import DEBOUNCE_NS, MS, SECOND, random_events
 
 INPUTS = ("key_a", "key_b", "fire")
 # A scenario of each costs as much as dozens of others, so they take turns among the seeds.
@@ -39,7 +39,7 @@ def script_of(seed):
 
     def moment():
         """Most often just after an edge, where it can do the most harm."""
-        near_ns = rng.choice(moves)[0] + rng.randrange(1, 15 * MS)
+        near_ns = rng.choice(moves)[0] + rng.randrange(1, DEBOUNCE_NS + 5 * MS)
         return near_ns if rng.random() < 0.6 else rng.randrange(1, end_ns)
 
     for chance, trouble in TROUBLES + KERNEL_TROUBLES * script.through_kernel:
@@ -59,12 +59,13 @@ def _presses(rng):
         stamp_ns += 20 * MS
         yield stamp_ns, "edge", name, what != "off" or name == taped
         if what is None and name != taped:
-            yield stamp_ns + rng.choice([10 * MS, 30 * MS]), "edge", name, False
+            yield stamp_ns + rng.choice([DEBOUNCE_NS, 30 * MS]), "edge", name, False
 
 
 def _noise(rng, at_ns):
     name = rng.choice(INPUTS)
-    return [(at_ns, "flip", name), (at_ns + rng.choice([0, 1, MS, 10 * MS - 1, 10 * MS]), "flip", name)]
+    length_ns = rng.choice([0, 1, MS, DEBOUNCE_NS - 1, DEBOUNCE_NS])
+    return [(at_ns, "flip", name), (at_ns + length_ns, "flip", name)]
 
 
 def _stall(rng, at_ns):

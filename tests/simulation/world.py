@@ -17,7 +17,7 @@ from keyrig.virtual_rig import VirtualRig
 from tests.controller.virtual_rig import Stuck
 from tests.controller.watched_disk import WatchedDisk
 from tests.models.gpio_kernel import LARGEST_QUEUE, RISING, LineRequest
-from tests.models.two_key import MS, SECOND
+from tests.models.two_key import DEBOUNCE_NS, SECOND
 from tests.simulation.script import INPUTS
 
 # The reader doubts a line that is begun sooner than this after opening, and it times that on the real clock.
@@ -79,7 +79,7 @@ class World(VirtualRig):
                 self.advance_to_ns(stamp_ns)
             getattr(self, move)(*arguments)
         self.mend_disk()
-        self.advance_to_ns(self.now_ns + 10 * MS)
+        self.advance_to_ns(self.now_ns + DEBOUNCE_NS)
         for _ in range(30):
             if self.outbox:
                 self.advance(0.1)
