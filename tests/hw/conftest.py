@@ -8,9 +8,7 @@ def kernel(tmp_path, mocker):
     """Every test has one, so that none can reach the real pins of a Pi."""
     kernel = Kernel(tmp_path.resolve() / "dev")
     kernel.folder.mkdir()
-    mocker.patch("keyrig.hw.chips.DEVICES", kernel.folder)
-    mocker.patch("gpiod.Chip", kernel.open_chip)
-    mocker.patch("gpiod.request_lines", kernel.request_lines)
+    kernel.stand_in(mocker)
     return kernel
 
 

@@ -148,6 +148,11 @@ class Kernel:
     def __init__(self, folder):
         self.folder, self.requests, self.holders = folder, [], {}
 
+    def stand_in(self, mocker):
+        mocker.patch("keyrig.hw.chips.DEVICES", self.folder)
+        mocker.patch("gpiod.Chip", self.open_chip)
+        mocker.patch("gpiod.request_lines", self.request_lines)
+
     def add_chip(self, number, label):
         (self.folder / f"gpiochip{number}").write_text(label)
 

@@ -1,43 +1,67 @@
 """A scripted user at a miswired rig, on mock pins and a virtual clock."""
 
 import io
+import re
+from collections import deque
+from operator import itemgetter
 
 import pytest
 
 from keyrig import config
 from keyrig.cli import main
 from keyrig.doctor.guided_wiring import PATIENCE_NS, WiringTest
+from keyrig.errors import RigError
 from keyrig.hw.mock import mock_factory
+from keyrig.rules.errors import Source
 from keyrig.wiring import open_capture
+from tests.hw.support import Kernel
 
 MS = 1_000_000
 PINS = {"key_a": 17, "key_b": 27, "fire": 22}
+FLOOD = 22_000  # more edges than the ring holds
+ROCKER = (0, 0.2, 0.4, 300, 312, 328)  # closes again for 16 ms as it is released
 
 
 def tap(*pins, at=500):
     return [(at, pin, True) for pin in pins] + [(at + 80, pin, False) for pin in pins]
 
 
-def findings(prompts=None, closed=(), looks_lit=lambda level: level):
+def moves_at(*times_ms, pin=17):
+    return [(500 + ms, pin, number % 2 == 0) for number, ms in enumerate(times_ms)]
+
+
+def findings(
+    prompts=None, closed=(), looks_lit=lambda level: level, debounce_ms=20, at_led=lambda pins: None
+):
     """`prompts` maps a prompt's first words to (ms later, pin, closed) moves. Other inputs are tapped."""
     prompts = {f"Press {name}": tap(pin) for name, pin in PINS.items()} | (prompts or {})
-    pins, moves, now = mock_factory(dict.fromkeys(closed, False)), [], [0]
+    pins, moves, now = mock_factory(dict.fromkeys(closed, False)), deque(), [0]
 
     def tell(prompt):
         planned = next((plan for start, plan in prompts.items() if prompt.startswith(start)), [])
-        moves[:] = [(now[0] + round(ms * MS), pin, closed) for ms, pin, closed in planned]
+        moves.clear()
+        moves.extend(
+            (now[0] + round(ms * MS), pin, closed) for ms, pin, closed in sorted(planned, key=itemgetter(0))
+        )
 
     def wait(until_ns):
         if not moves or moves[0][0] > until_ns:
             now[0] = until_ns
             return
-        now[0], pin, closed = moves.pop(0)
-        (pins.pin(pin).drive_low if closed else pins.pin(pin).drive_high)()
+        now[0] = moves[0][0]
+        while moves and moves[0][0] == now[0]:
+            _, pin, closed = moves.popleft()
+            (pins.pin(pin).drive_low if closed else pins.pin(pin).drive_high)()
+
+    def confirm(_):
+        at_led(pins)
+        return looks_lit(bool(pins.pin(24).state))
 
     settings = config.load(None)
+    settings.inputs["key_a"] = config.Input(17, debounce_ns=debounce_ms * MS)
     with open_capture(settings, pins, lambda: now[0]) as capture:
         capture.wait = wait
-        test = WiringTest(settings, capture, tell, lambda _: looks_lit(bool(pins.pin(24).state)))
+        test = WiringTest(settings, capture, tell, confirm)
         return {finding.subject: finding for finding in test.run()}
 
 
@@ -45,11 +69,97 @@ def problems(**rig):
     return {name: str(finding) for name, finding in findings(**rig).items() if finding.is_problem}
 
 
-def test_right_wiring_passes_and_bounce_is_counted():
-    bouncy = [(500, 17, True), (501, 17, False), (502, 17, True), (600, 17, False)]
-    found = findings({"Press key_a": bouncy})
+def test_right_wiring_passes():
+    found = findings()
     assert [finding.is_problem for finding in found.values()] == [False] * 4
-    assert found["key_a"].text == "GPIO17 (header pin 11) works; debounce absorbed 2 edges"
+    assert found["key_a"].text == 'GPIO17 (header pin 11) works, and shows no bounce: debounce = "20ms" fits'
+
+
+@pytest.mark.parametrize(
+    ("times_ms", "debounce_ms", "verdict"),
+    [
+        ((0, 1, 2, 100), 20, 'for 2.0 ms: debounce = "20ms" fits'),
+        ((0, 0.01, 0.042, 100), 20, 'for 0.042 ms: debounce = "20ms" fits'),
+        ((0, 1, 3, 26, 28, 30), 20, 'for 4.0 ms: debounce = "20ms" fits'),  # a quick tap is not bounce
+        ((0, 1, 2, 100, 900, 1000, 1003, 1007), 20, 'for 7.0 ms: debounce = "20ms" fits'),  # the worst press
+        ((0, 200, 201, 500), 20, 'for 1.0 ms: debounce = "20ms" fits'),  # it opens for a moment while held
+        ((0, 1, 2, 100), 10, 'for 2.0 ms: debounce = "20ms" is safer than 10ms'),
+        ((0, 1, 2, 100), 60, 'for 2.0 ms: debounce = "20ms" would do, in place of 60ms'),
+        ((0, 8, 16, 24, 32, 300), 20, 'for 32.0 ms: debounce = "35ms" is safer than 20ms'),
+        ((0, 300, 301, 317), 20, 'for 17.0 ms: debounce = "25ms" is safer than 20ms'),  # one long pause
+        (ROCKER, 20, 'for 28.0 ms: debounce = "30ms" is safer than 20ms'),
+    ],
+)
+def test_bounce_is_measured_and_given_a_debounce_time(times_ms, debounce_ms, verdict):
+    finding = findings({"Press key_a": moves_at(*times_ms)}, debounce_ms=debounce_ms)["key_a"]
+    assert (finding.text, finding.is_problem) == (
+        f"GPIO17 (header pin 11) works, and bounces {verdict}",
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("times_ms", "debounce_ms", "fitting_ms"),
+    [(ROCKER, 10, 30), (ROCKER, 12, 30), ((0, 300, 321, 348), 20, 50), ((0, 1, 2, 100), 0, 20)],
+)
+def test_a_debounce_time_that_is_too_short_fails_and_its_remedy_works(
+    virtual_rig, tmp_path, times_ms, debounce_ms, fitting_ms
+):
+    def presses_with(line):
+        (tmp_path / "keyrig.toml").write_text(f"[inputs.key_a]\npin = 17\n{line}")
+        rule = Source("rule.toml", '[presses]\nfrom = "key_a"\nthen = "print pressed"')
+        rig = virtual_rig(rule, config=tmp_path / "keyrig.toml")
+        for ms, _, closed in moves_at(*times_ms):
+            rig.advance_to_ns(round(ms * MS))
+            rig.set("key_a", closed)
+        rig.stop()
+        return len(rig.prints)
+
+    finding = findings({"Press key_a": moves_at(*times_ms)}, debounce_ms=debounce_ms)["key_a"]
+    line = f'debounce = "{fitting_ms}ms"'
+    assert finding.remedy.startswith(f"Set {line} under [inputs.key_a]")
+    assert (presses_with(f'debounce = "{debounce_ms}ms"'), presses_with(line)) == (2, 1)
+
+
+def hum(pin):
+    return moves_at(*(20 * period + ms for period in range(2000) for ms in (0, 10.5)), pin=pin)
+
+
+@pytest.mark.parametrize("debounce_ms", [10, 20])
+def test_hum_fails_its_own_input_and_no_other(debounce_ms):
+    prompts = {"Press key_a": hum(17), "Press key_b": hum(17) + tap(27, at=5000), "Press fire": tap(22)}
+    found = problems(prompts=prompts, debounce_ms=debounce_ms)
+    assert list(found) == ["key_a"]
+    assert "does not settle" in found["key_a"] and "from the pin to 3.3 V" in found["key_a"]
+
+
+def test_hum_that_is_on_at_the_prompt_is_not_a_stuck_switch():
+    assert "does not settle" in problems(closed=[17], prompts={"key_a is on": hum(17)})["key_a"]
+
+
+def test_lost_edges_are_counted_and_the_noisy_input_is_named():
+    found = problems(prompts={"Press key_a": moves_at(*[0] * FLOOD, pin=22) + tap(17, at=600)})
+    assert list(found) == ["key_a"]
+    assert "160 edges were lost" in found["key_a"] and "Most edges came from fire" in found["key_a"]
+
+
+def test_a_chip_that_goes_ends_the_test_and_blames_no_wire(tmp_path, mocker):
+    kernel = Kernel(tmp_path.resolve())
+    kernel.stand_in(mocker)
+    kernel.add_chip(0, "pinctrl-bcm2711")
+    settings = config.load(None)
+    with open_capture(settings) as capture, pytest.raises(RigError, match="chip was removed"):
+        next(WiringTest(settings, capture, lambda _: kernel.requests[0].remove_chip(), bool).run())
+
+
+def test_edges_that_are_lost_during_the_led_test_are_reported_too():
+    def flood(pins):
+        for _ in range(FLOOD // 4):  # at each of the two questions
+            pins.pin(22).drive_low()
+            pins.pin(22).drive_high()
+
+    found = problems(at_led=flood)
+    assert list(found) == ["edges"] and re.search(r" 16[01] were lost", found["edges"])
 
 
 @pytest.mark.parametrize(
