@@ -149,6 +149,21 @@ static void a_dropped_record_may_have_a_lower_number_than_the_last_one_read(void
     end();
 }
 
+/* Its thread was milliseconds late, so the number that it took had passed for bounce. */
+static void a_drop_that_no_other_number_shows_is_a_loss_at_the_lines_next_record(void)
+{
+    start(2, 0, LONG_AGO_NS);
+    kernel_interrupt(&kernel, B);
+    kernel_edges(&kernel, A, 1);
+    CHECK(sweep_gives(0, 1));
+    kernel_run_thread(&kernel, B);
+    kernel_edges(&kernel, A, QUEUE_SIZE);
+    CHECK(sweep_gives(0, QUEUE_SIZE));
+    kernel_edges(&kernel, B, 1);
+    CHECK(sweep_gives(1, 1));
+    end();
+}
+
 static void a_repeated_number_does_not_make_up_for_a_missing_one(void)
 {
     start(2, 0, LONG_AGO_NS);
@@ -163,21 +178,39 @@ static void a_repeated_number_does_not_make_up_for_a_missing_one(void)
     end();
 }
 
-static void flood_after_ten_records(void)
+static uint32_t flood_at;
+
+static void drop_a_record_of_b(void)
 {
-    if (kernel.taken == 10) {
+    if (kernel.taken < flood_at) {
+        kernel_edges(&kernel, A, 1);
+    } else if (kernel.taken == flood_at) {
         kernel_edges(&kernel, B, 1);
         kernel_edges(&kernel, A, QUEUE_SIZE);
     }
 }
 
-static void an_overflow_in_the_middle_of_a_read_comes_before_all_that_is_kept(void)
+static void an_overflow_in_the_middle_of_a_read_or_between_two_comes_before_all_that_is_kept(void)
 {
-    start(2, 0, LONG_AGO_NS);
-    kernel.during_read = flood_after_ten_records;
-    kernel_edges(&kernel, A, 10);
-    CHECK(sweep_gives(11, QUEUE_SIZE));
-    end();
+    const uint32_t one_read = 2 * QUEUE_SIZE, places[] = {10, QUEUE_SIZE - 1, QUEUE_SIZE, 1500, one_read};
+    for (size_t index = 0; index < sizeof places / sizeof *places; index++) {
+        start(2, 0, LONG_AGO_NS);
+        kernel.during_read = drop_a_record_of_b;
+        flood_at = places[index];
+        kernel_edges(&kernel, B, 1);
+        if (flood_at < QUEUE_SIZE) {
+            CHECK(sweep_gives(flood_at + 1, QUEUE_SIZE));
+        } else if (flood_at < one_read) { /* the read did not empty the queue, so none of it is known to be whole */
+            CHECK(sweep_gives(one_read + 1, flood_at - QUEUE_SIZE));
+        } else {
+            kr_gpio_sweep(&gpio);
+            kr_message message;
+            for (int kept = 0; kept < QUEUE_SIZE; kept++, kr_ring_pop(&ring))
+                CHECK(kr_ring_peek(&ring, &message) && message.lost_before == 0);
+            CHECK(sweep_gives(one_read + 1, 0));
+        }
+        end();
+    }
 }
 
 static void refill(void) { kernel_edges(&kernel, A, 1); }
@@ -193,6 +226,17 @@ static void a_flood_that_drops_nothing_is_no_loss_and_no_sweep_is_endless(void)
     CHECK(deadline_ns <= kr_now_ns());
     kernel.during_read = NULL;
     CHECK(sweep_gives(0, QUEUE_SIZE + 1));
+    end();
+}
+
+static void records_that_are_waiting_when_the_request_is_let_go_are_lost(void)
+{
+    start(2, 0, LONG_AGO_NS);
+    kernel.during_read = refill;
+    kernel_edges(&kernel, A, 1);
+    CHECK(sweep_gives(0, 3 * QUEUE_SIZE));
+    kr_gpio_forget(&gpio);
+    CHECK(sweep_gives(QUEUE_SIZE, 0));
     end();
 }
 
@@ -311,9 +355,11 @@ void test_overflow(void)
     RUN(a_second_overflow_is_not_taken_for_the_rest_of_the_first);
     RUN(a_dropped_record_may_have_a_higher_number_than_the_next);
     RUN(a_dropped_record_may_have_a_lower_number_than_the_last_one_read);
+    RUN(a_drop_that_no_other_number_shows_is_a_loss_at_the_lines_next_record);
     RUN(a_repeated_number_does_not_make_up_for_a_missing_one);
-    RUN(an_overflow_in_the_middle_of_a_read_comes_before_all_that_is_kept);
+    RUN(an_overflow_in_the_middle_of_a_read_or_between_two_comes_before_all_that_is_kept);
     RUN(a_flood_that_drops_nothing_is_no_loss_and_no_sweep_is_endless);
+    RUN(records_that_are_waiting_when_the_request_is_let_go_are_lost);
     RUN(no_edge_is_made_up_for_a_release_that_was_dropped);
     RUN(in_random_runs_every_gap_has_its_loss_and_only_a_full_queue_has_one);
 }
