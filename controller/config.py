@@ -50,7 +50,7 @@ class Config(Struct, frozen=True):
             {name: spec.debounce_ns for name, spec in self.inputs.items()},
             tuple(self.leds),
             {
-                name: FeedSetup(feed.event, dict(feed.fields), feed.channel)
+                name: FeedSetup(feed.event, dict(feed.fields), feed.channel, loss_ends_reading=True)
                 for name, feed in self.feeds.items()
             },
         )

@@ -57,6 +57,8 @@ class _Feed(Table, frozen=True):
     labels: dict[str, str] | None = None
     hex: tuple[str, ...] | None = None
     keep: tuple[str, ...] | None = None
+    comma: Literal["divider", "decimal", "thousands"] | None = None
+    ignore: tuple[str, ...] | None = None
     pattern: str | None = None
     silent_after: Duration | None = None
 

@@ -34,8 +34,6 @@ _NOTICES = {
     "keyrig.Chatter": "{} does not settle: check its wiring and its pull",
     "keyrig.FeedUp": "feed {} is up",
     "keyrig.FeedDown": "feed {} is down: {}",
-    "keyrig.FeedSilent": "feed {} has gone silent",
-    "keyrig.FeedLoss": "feed {} lost lines ({}): {}",
 }
 
 
@@ -69,12 +67,15 @@ class Loop:
         self._debounce_ns = max(config.setup.inputs.values(), default=0)
         self._troubles: dict[str, str | None] = {}
         self._early: list[Record] = []
+        self._lost_lines: dict[str, tuple[int, str]] = {}  # by feed, since its last notice in this tick
         self._begin(self._start_rules(program))
 
     def step(self) -> None:
         if self.judging:
             self._follow_wall_clock()
             self._judge(self.capture.take())
+            for note in self.capture.take_notes():
+                self.notice(note)
             if self.horizon_ns >= self._tick_ns:
                 self._tick()
             self._tend_recording()
@@ -112,6 +113,7 @@ class Loop:
             with self.runner:
                 self._judge(self.capture.finish())
                 self.runner.finish()
+            self._notice_more_lost_lines()
 
     def notice(self, text: str) -> None:
         self._tell(methodcaller("notice", text))
@@ -132,6 +134,8 @@ class Loop:
         own = runner.core.owner(runner.core.main, None, True)
         for name, text in _NOTICES.items():
             own.observe(program.catalog.named[name].number, (), partial(self._notice_event, text))
+        own.observe(program.catalog.named["keyrig.FeedSilent"].number, (), self._notice_silence)
+        own.observe(program.catalog.named["keyrig.FeedLoss"].number, (), self._notice_lost_lines)
         return runner
 
     def _begin(self, runner: Runner) -> None:
@@ -189,6 +193,7 @@ class Loop:
 
     def _tick(self) -> None:
         self._tick_ns = self.horizon_ns + TICK_NS
+        self._notice_more_lost_lines()
         if self.recorder:
             self.recorder.tend()
 
@@ -256,6 +261,27 @@ class Loop:
 
     def _notice_event(self, text: str, fields: list[Any]) -> None:
         self.notice(text.format(*fields))
+
+    def _notice_silence(self, fields: list[Any]) -> None:
+        status = self.capture.counters().feeds.get(fields[0])
+        self.notice(
+            f"feed {fields[0]} has gone silent{f': {status.reason}' if status and status.reason else ''}"
+        )
+
+    def _notice_lost_lines(self, fields: list[Any]) -> None:
+        """Every other line of a fast feed may be lost, so after the first the rest wait for the next tick."""
+        feed, count, reason = fields
+        if feed in self._lost_lines:
+            self._lost_lines[feed] = self._lost_lines[feed][0] + count, reason
+        else:
+            self._lost_lines[feed] = 0, ""
+            self.notice(f"feed {feed} lost lines ({count}): {reason}")
+
+    def _notice_more_lost_lines(self) -> None:
+        waiting, self._lost_lines = self._lost_lines, {}
+        for feed, (count, reason) in waiting.items():
+            if count:
+                self._notice_lost_lines([feed, count, reason])
 
     def _shown(self, name: str, state: str) -> None:
         self._tell(methodcaller("led", name, state))

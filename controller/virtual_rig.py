@@ -15,8 +15,8 @@ from keyrig.config import Config, Input
 from keyrig.config import load as load_config
 from keyrig.errors import RigError
 from keyrig.host_events import event_line
-from keyrig.hw.feeds import FeedStatus
 from keyrig.hw.mock import mock_factory
+from keyrig.hw.serial.feeds import FeedStatus
 from keyrig.hw.waiting import wait_readable
 from keyrig.loop import Loop
 from keyrig.observer import Observer
@@ -233,7 +233,6 @@ class VirtualRig(Observer):
     def connect(self, feed: str) -> None:
         """Wait until a board that has been plugged in is being read."""
         self.await_feed(feed, lambda status: status.state == "up")
-        self.boards[feed].send(b"\n")  # or its first line could be the tail of another, and be left out
 
     def timeline(self, lines: bytes) -> None:
         self.lines += lines

@@ -1,20 +1,27 @@
 """The C side of capture (hw/native). Every stamp here is on the clock of `now_ns`, or a virtual one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeAlias, final
 
-# Sees every whole line of a feed. It returns the text of each group; None, to have the line read by its
-# shape; False, if the line does not match; or True, if there was no time to find out.
-LineHook: TypeAlias = Callable[[bytes], tuple[str | None, ...] | bool | None]
-# label, type (boolean, integer, float, string: 0 to 3), constant, position, is bare hex, takes the line,
-# keeps its last value
-FieldLayout: TypeAlias = tuple[str, int, str | None, int, bool, bool, bool]
-# name, event with its channel, fields, silent_ns, hook, the label of each of its groups or None
-FeedLayout: TypeAlias = tuple[str, str, tuple[FieldLayout, ...], int, LineHook | None, tuple[str | None, ...]]
+# name, type (boolean, integer, float, string: 0 to 3), constant, is bare hex, takes the line
+FieldLayout: TypeAlias = tuple[str, int, str | None, bool, bool]
+# Matcher.match or None, each field's place among the groups, and a mask of the fields that are measurements
+PatternLayout: TypeAlias = tuple[Callable[[bytes], object] | None, tuple[int, ...], int]
+Hooks: TypeAlias = tuple[
+    Mapping[bytes, object],  # Meanings.known
+    Callable[[bytes], object],  # gives the meaning of a line whose shape is not known
+    Callable[[bytes], bool],  # whether a word is a unit
+    Callable[[], None],  # the port has opened
+    Callable[[int], None],  # takes a mask of the fields that `keep` would have repeated
+    Callable[[bytes, int, bytes], None] | None,  # takes each line, its outcome, and its event or a reason
+]
+# name, event with its channel, fields, silent_ns, comma, whether `keep` is stated, whether a lost line
+# retracts a measurement with an event
+FeedLayout: TypeAlias = tuple[str, str, tuple[FieldLayout, ...], int, int, bool, bool, PatternLayout, Hooks]
 
 def now_ns() -> int: ...
-def line_fields(line: bytes, /) -> dict[str, int | float | str | None]:
-    """The readings in a serial line, in order, by the labels that a feed's fields would find them under."""
+def split_line(line: bytes, comma: int, has_hex: bool, /) -> list[bytes]:
+    """The line's shape, with a NUL for each number, and then the numbers. ValueError if it is not text."""
 
 @final
 class Merger:
@@ -35,7 +42,7 @@ class Merger:
     def restart(self) -> int:
         """Make the horizon time zero, and return it."""
 
-    def attach_port(self, feed: int, fd: int, baud: int, /) -> int:
+    def attach_port(self, feed: int, fd: int, baud: int, stale_ns: int, /) -> int:
         """Read a port. Keep it open until the descriptor that is returned becomes readable."""
 
     def report_down(self, feed: int, reason: str, /) -> None: ...

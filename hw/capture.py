@@ -11,8 +11,8 @@ from msgspec import Struct
 from keyrig.hw._capture import Merger, now_ns
 from keyrig.hw.backends.base import Clock
 from keyrig.hw.errors import HardwareError
-from keyrig.hw.feeds import FeedStatus, LineObserver, PortKeeper, feed_layout, feed_status
 from keyrig.hw.pins import Pins
+from keyrig.hw.serial.feeds import STALE_NS, Feed, FeedStatus, LineObserver, PortKeeper
 from keyrig.hw.specs import FeedSpec, GpioSpec, InputSpec, LedSpec
 from keyrig.hw.waiting import wait_readable
 
@@ -47,7 +47,7 @@ class Capture:
     """Claims the pins and opens the ports, until it is closed. Times are nanoseconds since time zero.
 
     `pin_factory` is a gpiozero factory, and overrides `gpio`. `clock` is a virtual one, for mock pins.
-    `observer` is shown each raw serial line, during a take.
+    `observer` is shown each serial line and what became of it, during a take.
     """
 
     def __init__(
@@ -61,11 +61,11 @@ class Capture:
         observer: LineObserver | None = None,
     ) -> None:
         self._inputs = tuple(spec.name for spec in inputs)
-        self._feeds = tuple(spec.name for spec in feeds)
+        self._feeds = [Feed(spec, observer) for spec in feeds]
         self._virtual_clock, self._clock = clock, clock or now_ns
         self._taking = Lock()
         self._next_ns = self._retry_ns = _NEVER
-        layouts = tuple(feed_layout(spec, observer) for spec in feeds)
+        layouts = tuple(feed.layout for feed in self._feeds)
         with ExitStack() as undo:
             self._pins = Pins(inputs, leds, gpio, pin_factory)
             undo.callback(self._pins.release)
@@ -75,7 +75,8 @@ class Capture:
                 )
             self.zero_ns = self._clock()
             self._merger = Merger(self._inputs, layouts, self.zero_ns, self._pins.slack_ns)
-            keeper = PortKeeper(feeds, self._merger)
+            # In virtual time a board prints only when it is told to, so nothing that it sends is old.
+            keeper = PortKeeper(feeds, self._merger, 0 if clock else STALE_NS)
             undo.callback(keeper.close)
             undo.callback(self._merger.stop)  # first, since the reader thread uses the others' descriptors
             self._pins.start(self._merger, clock)
@@ -165,8 +166,12 @@ class Capture:
 
     def counters(self) -> Counters:
         """As of the last take."""
-        feeds = {name: feed_status(self._merger, index) for index, name in enumerate(self._feeds)}
+        feeds = {feed.spec.name: feed.status(self._merger, index) for index, feed in enumerate(self._feeds)}
         return Counters(EdgeCounts(*self._merger.edge_counts()), feeds)
+
+    def take_notes(self) -> list[str]:
+        """Advice on the feeds' config that has come up since the last call."""
+        return [note for feed in self._feeds for note in feed.take_notes()]
 
     def _read_levels(self, stamp_ns: int) -> None:
         # The stamp is from before the read, so an edge in between comes after it and has the last word.

@@ -19,6 +19,8 @@ Constant: TypeAlias = bool | int | float | str
 BACKENDS = ("gpiod", "gpiozero", "rpigpio")
 FACTORIES = ("lgpio", "rpigpio", "pigpio", "native", "mock")
 FIELD_TYPES = ("boolean", "integer", "float", "string")
+COMMAS = ("divider", "decimal", "thousands")
+WHOLE_LINE = "text"  # the label of a line as a whole
 
 # By BCM number.
 HEADER_PINS = (
@@ -87,7 +89,9 @@ class FeedSpec(Struct, frozen=True):
     constants: dict[str, Constant] = {}
     labels: dict[str, str] = {}  # where the sketch calls a field something else
     hex: tuple[str, ...] = ()  # fields printed in hexadecimal with no 0x
-    keep: tuple[str, ...] = ()  # fields whose last value stands in when a line leaves them out
+    keep: tuple[str, ...] | None = None  # the measurements, where `is_measured` would guess wrong
+    comma: str | None = None  # what one between digits means; None leaves a doubtful number unknown
+    ignore: tuple[str, ...] = ()  # words that mark a line as harmless
     pattern: str | None = None
     silent_ns: int = 5_000_000_000
 
@@ -107,8 +111,13 @@ class FeedSpec(Struct, frozen=True):
         if not 0 < self.silent_ns < 2**62:
             raise ValueError("the time after which a feed is silent must be more than zero")
         self._check_fields()
+        if self.comma is not None:
+            _check_choice("comma", self.comma, COMMAS)
+        for words in self.ignore:
+            if not any(map(str.isalpha, words)):
+                raise ValueError(f"lines are ignored by their words, and {words!r} has no letter")
         if self.pattern is not None:
-            from keyrig.hw.pattern import compile_pattern
+            from keyrig.hw.serial.pattern import compile_pattern
 
             if self.labels:
                 raise ValueError("a pattern's groups are named after the fields: remove `labels`")
@@ -117,6 +126,18 @@ class FeedSpec(Struct, frozen=True):
     @property
     def read_fields(self) -> list[str]:
         return [name for name in self.fields if name not in self.constants]
+
+    @property
+    def line_field(self) -> str | None:
+        """The field that takes each line whole."""
+        strings = [name for name in self.read_fields if self.fields[name] == "string" and not self.pattern]
+        return next((name for name in strings if self.labels.get(name, name) == WHOLE_LINE), None)
+
+    def is_measured(self, name: str, unit: str = "") -> bool:
+        """Whether a field's value lasts, as a temperature does, or is a happening, such as a knock."""
+        if self.keep is not None:
+            return name in self.keep
+        return self.fields[name] == "float" or (self.fields[name] == "integer" and bool(unit))
 
     def _check_fields(self) -> None:
         if len(self.fields) > MAX_FIELDS:
@@ -127,9 +148,9 @@ class FeedSpec(Struct, frozen=True):
             _check_choice("a constant", name, tuple(self.fields))
             if not _is_of_type(value, self.fields[name]):
                 raise ValueError(f"constant {name} = {value!r} does not fit its type, {self.fields[name]}")
-        for name in (*self.labels, *self.hex, *self.keep):
+        for name in (*self.labels, *self.hex, *(self.keep or ())):
             _check_choice("a field in `labels`, `hex` or `keep`", name, tuple(self.read_fields))
-        for name in self.keep:
+        for name in self.keep or ():
             _check_choice(
                 f"the type of kept field {name!r}", self.fields[name], ("boolean", "integer", "float")
             )

@@ -35,6 +35,8 @@ class FeedSetup(Struct, frozen=True):
     event: str
     fields: dict[str, str]  # name to boolean, integer, float or string, in order
     channel: str = ""
+    # Not in a recording made by 0.1.0, which told of a lost line up to a second late, after good readings.
+    loss_ends_reading: bool = False
 
 
 class Setup(Struct, frozen=True):
@@ -99,7 +101,8 @@ class Catalog:
             (self.named[ending], Test(0, Op.EQ, name))
             for name, feed in self.setup.feeds.items()
             if self.named[feed.event] is event
-            for ending in ("keyrig.FeedDown", "keyrig.FeedSilent")
+            for ending in ("keyrig.FeedDown", "keyrig.FeedSilent", "keyrig.FeedLoss")
+            if feed.loss_ends_reading or ending != "keyrig.FeedLoss"
         ]
 
     def check_feeds(self) -> None:

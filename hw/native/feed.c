@@ -1,17 +1,18 @@
 #include "feed.h"
 
-#include "shapes.h"
-
 #define SHOWN_BYTES 60
 
 static void append(kr_reason *reason, kr_span text)
 {
     size_t room = sizeof reason->text - reason->length, length = kr_length(text) < room ? kr_length(text) : room;
-    memcpy(reason->text + reason->length, text.start, length);
+    if (length)
+        memcpy(reason->text + reason->length, text.start, length);
     reason->length += length;
 }
 
 static void say(kr_reason *reason, const char *text) { append(reason, kr_span_of(text)); }
+
+static kr_span text_of(const kr_reason *reason) { return (kr_span){reason->text, reason->text + reason->length}; }
 
 static void start_line(const kr_feed *feed, const char *event, int64_t stamp_ns, kr_writer *writer)
 {
@@ -24,7 +25,7 @@ static void start_line(const kr_feed *feed, const char *event, int64_t stamp_ns,
 static void write_reason(const kr_reason *reason, kr_writer *writer)
 {
     kr_write(writer, ",");
-    kr_write_text_cell(writer, (kr_span){reason->text, reason->text + reason->length});
+    kr_write_text_cell(writer, text_of(reason));
 }
 
 void kr_feed_announce(const kr_feed *feed, int64_t stamp_ns, kr_writer *writer)
@@ -44,32 +45,6 @@ static void enter(kr_feed *feed, kr_feed_state state, int64_t stamp_ns, kr_write
     kr_feed_announce(feed, stamp_ns, writer);
 }
 
-static void forget_values(kr_feed *feed)
-{
-    for (size_t index = 0; index < feed->layout.count; index++)
-        feed->kept.cells[index].length = 0;
-}
-
-/* Starts the reason afresh: a report gives that of the latest loss. */
-static kr_reason *lose(kr_feed *feed, uint32_t count, int64_t stamp_ns, const char *why)
-{
-    forget_values(feed); /* the lost line may have had a newer one */
-    if (feed->unreported == 0)
-        feed->lost_ns = stamp_ns;
-    feed->lost += count;
-    feed->unreported += count;
-    feed->loss_reason.length = 0;
-    say(&feed->loss_reason, why);
-    return &feed->loss_reason;
-}
-
-static void quote_line(kr_reason *reason, kr_span line)
-{
-    say(reason, ": ");
-    append(reason, (kr_span){line.start, kr_length(line) > SHOWN_BYTES ? line.start + SHOWN_BYTES : line.end});
-    say(reason, kr_length(line) > SHOWN_BYTES ? "..." : "");
-}
-
 static void report_losses(kr_feed *feed, int64_t stamp_ns, kr_writer *writer)
 {
     start_line(feed, "keyrig.FeedLoss", stamp_ns, writer);
@@ -81,78 +56,152 @@ static void report_losses(kr_feed *feed, int64_t stamp_ns, kr_writer *writer)
     feed->next_report_ns = stamp_ns + KR_LOSS_INTERVAL_NS;
 }
 
-void kr_feed_overflowed(kr_feed *feed, uint32_t count, int64_t stamp_ns)
+/* Starts the reason afresh: a report gives that of the latest loss. */
+static kr_reason *blame(kr_feed *feed, kr_span why)
 {
-    if (count)
-        lose(feed, count, stamp_ns, "lines came faster than they could be used");
+    feed->loss_reason.length = 0;
+    append(&feed->loss_reason, why);
+    return &feed->loss_reason;
 }
 
-/* A sketch may print other things between its readings. But until one reading has come, a line that is
- * passed over more likely means a wrong label or pattern, and is explained. */
-static void pass_over(kr_feed *feed, kr_span line, int64_t stamp_ns, const char *why)
+static void quote_line(kr_reason *reason, kr_span line)
 {
-    if (feed->has_read)
-        feed->skipped++;
-    else
-        quote_line(lose(feed, 1, stamp_ns, why), line);
+    say(reason, ": ");
+    append(reason, (kr_span){line.start, kr_length(line) > SHOWN_BYTES ? line.start + SHOWN_BYTES : line.end});
+    say(reason, kr_length(line) > SHOWN_BYTES ? "..." : "");
 }
 
-static void explain_misfit(kr_feed *feed, kr_fit fit, const kr_field *culprit, kr_span line, int64_t stamp_ns)
+/* The lost line may have held a newer reading, so rules must hear of it at once. A rule that copies each
+ * reading into a variable hears by the event of unknowns. */
+static void lose(kr_feed *feed, uint32_t count, int64_t stamp_ns, kr_writer *writer)
 {
-    static const char *const types[] = {"true or false", "a whole number", "a number", "text"};
-    if (fit == KR_OTHER_LABELS) {
-        pass_over(feed, line, stamp_ns, "no label in the line is one of the feed's fields or labels");
-    } else if (fit == KR_WRONG_COUNT) {
-        quote_line(lose(feed, 1, stamp_ns, "the line does not have one value for each field"), line);
-    } else {
-        kr_reason *reason = lose(feed, 1, stamp_ns, "expected ");
-        say(reason, types[culprit->type]);
-        say(reason, " for ");
-        append(reason, culprit->label);
-        quote_line(reason, line);
+    static const kr_reading nothing;
+    bool had_measurement = feed->kept.known & feed->kept.measured;
+    kr_forget_values(&feed->kept, feed->layout.count);
+    if (feed->unreported == 0)
+        feed->lost_ns = stamp_ns;
+    feed->lost += count;
+    feed->unreported += count;
+    if (!feed->has_reading)
+        return;
+    feed->has_reading = false;
+    report_losses(feed, stamp_ns, writer);
+    if (feed->retracts && had_measurement) {
+        kr_write_stamp(writer, stamp_ns);
+        kr_write_event(writer, &feed->layout, (kr_span){0}, &nothing, &feed->kept, stamp_ns);
     }
 }
 
-static void deliver(kr_feed *feed, kr_span line, int64_t stamp_ns, kr_writer *writer)
+void kr_feed_overflowed(kr_feed *feed, uint32_t count, int64_t stamp_ns, kr_writer *writer)
 {
+    if (count) {
+        blame(feed, kr_span_of("lines came faster than they could be used"));
+        lose(feed, count, stamp_ns, writer);
+    }
+}
+
+static void observe(const kr_feed *feed, kr_span line, kr_line_kind outcome, kr_span detail)
+{
+    if (feed->hooks.observe)
+        feed->hooks.observe(feed->layout.context, line, outcome, detail);
+}
+
+static void lose_line(kr_feed *feed, kr_span line, int64_t stamp_ns, kr_writer *writer)
+{
+    observe(feed, line, KR_FAILURE, text_of(&feed->loss_reason));
+    lose(feed, 1, stamp_ns, writer);
+}
+
+/* A failure takes the place of a reading, so it is a remark more than the rounds before it had. */
+static bool is_routine(kr_feed *feed)
+{
+    feed->remarks_in_round++;
+    for (size_t round = 0; round < KR_ROUNDS_FOR_ROUTINE; round++)
+        if (feed->past_remarks[round] < feed->remarks_in_round)
+            return false;
+    return true;
+}
+
+static void follow_rounds(kr_feed *feed, uint64_t given)
+{
+    if (given & feed->given_in_round) {
+        memmove(feed->past_remarks + 1, feed->past_remarks, sizeof feed->past_remarks - sizeof *feed->past_remarks);
+        feed->past_remarks[0] = feed->remarks_in_round;
+        feed->given_in_round = 0;
+    }
+    if (!feed->given_in_round)
+        feed->remarks_in_round = 0;
+    feed->given_in_round |= given;
+}
+
+static void deliver(kr_feed *feed, kr_span line, const kr_reading *reading, int64_t stamp_ns, kr_writer *writer)
+{
+    static const char *const types[] = {"true or false", "a whole number", "a number"};
+    /* Told later, these losses would put this reading in doubt. */
+    if (feed->unreported)
+        report_losses(feed, stamp_ns, writer);
     size_t length_before = writer->length;
     kr_feed_state state_before = feed->state;
+    uint64_t known_before = feed->kept.known, withheld_before = feed->kept.withheld;
     if (feed->state != KR_FEED_UP)
         enter(feed, KR_FEED_UP, stamp_ns, writer);
     kr_write_stamp(writer, stamp_ns);
-    const kr_field *culprit = NULL;
-    feed->kept.now_ns = stamp_ns;
-    feed->kept.lifetime_ns = feed->silent_ns;
-    kr_fit fit = kr_write_event(writer, &feed->layout, line, &feed->readings, &feed->kept, &culprit);
-    if (fit != KR_FITS) {
+    size_t event_start = writer->length;
+    const kr_field *misfit = kr_write_event(writer, &feed->layout, kr_trim(line), reading, &feed->kept, stamp_ns);
+    if (feed->kept.withheld != withheld_before)
+        feed->hooks.withheld(feed->layout.context, feed->kept.withheld);
+    if (misfit) {
         writer->length = length_before;
         feed->state = state_before;
-        explain_misfit(feed, fit, culprit, line, stamp_ns);
+        feed->kept.known = known_before;
+        kr_reason *reason = blame(feed, kr_span_of("expected "));
+        say(reason, types[misfit->type]);
+        say(reason, " for ");
+        append(reason, misfit->name);
+        quote_line(reason, kr_trim(line));
+        lose_line(feed, line, stamp_ns, writer);
         return;
     }
-    kr_write(writer, "\n");
     feed->delivered++;
-    feed->has_read = true;
+    feed->has_reading = true;
     feed->heard_ns = stamp_ns;
+    follow_rounds(feed, reading->given);
+    if (!writer->out_of_memory)
+        observe(feed, line, KR_READING, (kr_span){writer->bytes + event_start, writer->bytes + writer->length - 1});
 }
 
 static void accept_line(kr_feed *feed, kr_span line, int64_t stamp_ns, kr_writer *writer)
 {
-    kr_match match = feed->match ? feed->match(feed->context, line, &feed->readings) : KR_USE_SHAPES;
-    const char *problem;
-    line = kr_trim(line);
-    if (!kr_is_text(line))
-        lose(feed, 1, stamp_ns, "bytes that are not UTF-8 text: check that the baud rate is the sketch's");
-    else if (kr_length(line) == 0)
+    if (!kr_is_text(line)) {
+        blame(feed, kr_span_of("bytes that are not UTF-8 text: check that the baud rate is the sketch's"));
+        lose_line(feed, line, stamp_ns, writer);
+        return;
+    }
+    kr_meaning meaning;
+    meaning.kind = KR_OTHER;
+    meaning.reason = kr_span_of("the line is blank");
+    if (kr_length(kr_trim(line)))
+        feed->hooks.read(feed->layout.context, line, &meaning);
+    if (meaning.kind == KR_READING) {
+        deliver(feed, line, &meaning.reading, stamp_ns, writer);
+    } else if (meaning.kind == KR_OTHER || (meaning.kind == KR_REMARK && (is_routine(feed) || !feed->has_reading))) {
         feed->skipped++;
-    else if (match == KR_TOO_SLOW)
-        quote_line(lose(feed, 1, stamp_ns, "the pattern is too slow, so simplify it"), line);
-    else if (match == KR_NOT_MATCHED)
-        pass_over(feed, line, stamp_ns, "the pattern does not match");
-    else if (match == KR_USE_SHAPES && (problem = kr_read_line(line, kr_has_hex(&feed->layout), &feed->readings)))
-        quote_line(lose(feed, 1, stamp_ns, problem), line);
-    else
-        deliver(feed, line, stamp_ns, writer);
+        observe(feed, line, KR_OTHER, meaning.reason);
+    } else {
+        quote_line(blame(feed, meaning.reason), kr_trim(line));
+        append(&feed->loss_reason, meaning.remedy);
+        lose_line(feed, line, stamp_ns, writer);
+    }
+}
+
+/* The board may be another, or have another sketch. */
+static void start_afresh(kr_feed *feed)
+{
+    feed->kept = (kr_kept){0};
+    feed->has_reading = false;
+    feed->given_in_round = 0;
+    memset(feed->past_remarks, 0, sizeof feed->past_remarks);
+    feed->hooks.opened(feed->layout.context);
 }
 
 void kr_feed_accept(kr_feed *feed, const kr_message *message, int64_t stamp_ns, kr_writer *writer)
@@ -162,18 +211,16 @@ void kr_feed_accept(kr_feed *feed, const kr_message *message, int64_t stamp_ns, 
     case KR_LINE:
         accept_line(feed, text, stamp_ns, writer);
         break;
-    case KR_LINE_WITHOUT_START:
-        lose(feed, 1, stamp_ns, "the port was opened in the middle of a line");
-        break;
     case KR_LINE_WITHOUT_END:
-        lose(feed, 1, stamp_ns, "the port went away in the middle of a line");
+        blame(feed, kr_span_of("the port went away in the middle of a line"));
+        lose(feed, 1, stamp_ns, writer);
         break;
     case KR_LINE_TOO_LONG:
-        lose(feed, 1, stamp_ns, "no line end in 1024 bytes: check the baud rate, and that the sketch uses println");
+        blame(feed, kr_span_of("no line end in 1024 bytes: check the baud rate, and that the sketch uses println"));
+        lose(feed, 1, stamp_ns, writer);
         break;
     case KR_PORT_UP:
-        forget_values(feed);
-        feed->has_read = false;
+        start_afresh(feed);
         feed->heard_ns = stamp_ns;
         enter(feed, KR_FEED_UP, stamp_ns, writer);
         break;
@@ -194,7 +241,7 @@ static int64_t report_deadline(const kr_feed *feed)
 
 int64_t kr_feed_deadline(const kr_feed *feed)
 {
-    return kr_earlier(report_deadline(feed), feed->state == KR_FEED_UP ? feed->heard_ns + feed->silent_ns : KR_NEVER);
+    return kr_earlier(report_deadline(feed), feed->state == KR_FEED_UP ? feed->heard_ns + feed->layout.silent_ns : KR_NEVER);
 }
 
 void kr_feed_expire(kr_feed *feed, int64_t stamp_ns, kr_writer *writer)

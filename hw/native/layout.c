@@ -1,114 +1,85 @@
 #include "layout.h"
 
-bool kr_has_hex(const kr_layout *layout)
+/* A pattern's group can hold anything. A word says that the value is unknown, as `nan` or `error` does, but
+ * `21.5` for an integer or `10z` for a float needs explaining. */
+static bool write_value(kr_writer *writer, const kr_layout *layout, const kr_field *field, kr_span text)
 {
-    for (size_t index = 0; index < layout->count; index++)
-        if (layout->fields[index].is_hex)
-            return true;
-    return false;
+    kr_number_style style = {layout->comma, field->is_hex};
+    if (!text.start || kr_write_cell(writer, text, field->type, style))
+        return true;
+    kr_span number = {text.start, kr_number_end(text, style.comma)};
+    kr_span unit = kr_trim((kr_span){number.end, text.end});
+    if (kr_length(number) == 0)
+        return true;
+    return kr_length(unit) && !field->is_hex && layout->is_unit(layout->context, unit) &&
+           kr_write_cell(writer, number, field->type, style);
 }
 
-static const char *skip_punctuation(const char *at, const char *end)
+/* The cell has been written from `start` on. */
+static void remember(const kr_writer *writer, size_t start, const kr_reading *reading, kr_kept *kept, size_t field)
 {
-    while (at < end && kr_is_ascii(*at) && !kr_is_letter(*at) && !kr_is_digit(*at))
-        at++;
-    return at;
-}
-
-static bool same_label(kr_span a, kr_span b)
-{
-    for (;; a.start++, b.start++) {
-        a.start = skip_punctuation(a.start, a.end);
-        b.start = skip_punctuation(b.start, b.end);
-        if (a.start == a.end || b.start == b.end)
-            return a.start == a.end && b.start == b.end;
-        if (kr_lower(*a.start) != kr_lower(*b.start))
-            return false;
+    struct kr_kept_cell *cell = &kept->cells[field];
+    cell->length = writer->length - start;
+    cell->given_with = reading->given;
+    cell->given_since = 0;
+    cell->turns_owed -= cell->turns_owed > 0;
+    if (cell->length && cell->length <= sizeof cell->text) {
+        memcpy(cell->text, writer->bytes + start, cell->length);
+        kept->known |= UINT64_C(1) << field;
     }
 }
 
-static const kr_reading *find(const kr_field *field, const kr_readings *readings)
+/* Unless the config says so, only a measurement that takes turns with the other lines is repeated. One that
+ * comes now and then is more likely a happening, and one that shares a field with this line, such as an id,
+ * may be another sensor's. */
+static void repeat(kr_writer *writer, const kr_layout *layout, uint64_t given, kr_kept *kept, size_t field,
+                   int64_t now_ns)
 {
-    size_t position = 0;
-    for (const kr_reading *reading = readings->items; reading < readings->items + readings->count; reading++)
-        if (kr_length(reading->label) ? same_label(reading->label, field->label) : ++position == field->position)
-            return reading;
+    struct kr_kept_cell *cell = &kept->cells[field];
+    uint64_t bit = UINT64_C(1) << field;
+    if (cell->given_since & given)
+        cell->turns_owed = KR_TURNS_TO_TRUST + 1;
+    cell->given_since |= given;
+    if (!(kept->known & bit) || now_ns - cell->read_ns >= layout->silent_ns)
+        return;
+    if (!layout->keep_is_stated && cell->given_with & given)
+        return;
+    if (kept->measured & bit && (layout->keep_is_stated || !cell->turns_owed))
+        kr_write_span(writer, (kr_span){cell->text, cell->text + cell->length});
+    else if (!layout->keep_is_stated && layout->fields[field].type != KR_AS_STRING)
+        kept->withheld |= bit;
+}
+
+const kr_field *kr_write_event(kr_writer *writer, const kr_layout *layout, kr_span line, const kr_reading *reading,
+                               kr_kept *kept, int64_t now_ns)
+{
+    kept->known &= ~reading->given;
+    kept->measured = (kept->measured & ~reading->given) | (reading->measured & reading->given);
+    kr_write_span(writer, layout->event);
+    for (size_t index = 0; index < layout->count; index++) {
+        const kr_field *field = &layout->fields[index];
+        kr_write(writer, ",");
+        size_t start = writer->length;
+        if (field->constant.start) {
+            kr_write_cell(writer, field->constant, field->type, (kr_number_style){0});
+        } else if (reading->given >> index & 1) {
+            if (!write_value(writer, layout, field, reading->values[index]))
+                return field;
+            kept->cells[index].read_ns = now_ns;
+            remember(writer, start, reading, kept, index);
+        } else if (field->takes_line && line.start) {
+            kr_write_text_cell(writer, line);
+        } else {
+            repeat(writer, layout, reading->given, kept, index, now_ns);
+        }
+    }
+    kr_write(writer, "\n");
     return NULL;
 }
 
-static kr_fit choose(const kr_layout *layout, const kr_readings *readings, const kr_reading **chosen)
+void kr_forget_values(kr_kept *kept, size_t field_count)
 {
-    size_t wanted = 0;
-    bool found = false;
-    for (size_t index = 0; index < layout->count; index++) {
-        const kr_field *field = &layout->fields[index];
-        chosen[index] = field->constant.start ? NULL : find(field, readings);
-        wanted += !field->constant.start;
-        found |= chosen[index] || field->takes_line;
-    }
-    if (found || wanted == 0)
-        return KR_FITS;
-    /* A labelled value is never taken by its place: `Error: 5` is no temperature. */
-    for (size_t index = 0; index < readings->count; index++)
-        if (kr_length(readings->items[index].label))
-            return KR_OTHER_LABELS;
-    if (readings->count != wanted)
-        return KR_WRONG_COUNT;
-    const kr_reading *next = readings->items;
-    for (size_t index = 0; index < layout->count; index++)
-        if (!layout->fields[index].constant.start)
-            chosen[index] = next++;
-    return KR_FITS;
-}
-
-static bool write_field(kr_writer *writer, const kr_field *field, const kr_reading *chosen, kr_span line)
-{
-    kr_reading reading;
-    if (chosen) {
-        reading = field->is_hex ? kr_reading_as_bare_hex(*chosen) : *chosen;
-    } else if (field->constant.start || field->takes_line) {
-        reading = kr_reading_of(field->label, field->constant.start ? field->constant : line);
-        reading.was_quoted = true;
-    } else {
-        return true;
-    }
-    /* `temp: error` says that the temperature is unknown. A bare `error` may be any line at all, and `21.5`
-     * for an integer is a mistake in the config: both need explaining. */
-    return kr_write_reading(writer, &reading, field->type) ||
-           (reading.kind == KR_READ_TEXT && kr_length(reading.label));
-}
-
-/* The cell has been written from `start` on, and is empty if the line left the field out. */
-static void keep_or_repeat(kr_writer *writer, size_t start, bool was_read, kr_kept *kept, size_t field)
-{
-    struct kr_kept_cell *cell = &kept->cells[field];
-    size_t length = writer->length - start;
-    if (was_read) {
-        cell->read_ns = kept->now_ns;
-        cell->length = length <= sizeof cell->text ? length : 0;
-        if (cell->length)
-            memcpy(cell->text, writer->bytes + start, length);
-    } else if (kept->now_ns - cell->read_ns < kept->lifetime_ns) {
-        kr_write_span(writer, (kr_span){cell->text, cell->text + cell->length});
-    }
-}
-
-kr_fit kr_write_event(kr_writer *writer, const kr_layout *layout, kr_span line, const kr_readings *readings,
-                      kr_kept *kept, const kr_field **culprit)
-{
-    const kr_reading *chosen[KR_MAX_FIELDS];
-    kr_fit fit = choose(layout, readings, chosen);
-    if (fit != KR_FITS)
-        return fit;
-    kr_write_span(writer, layout->event);
-    for (size_t index = 0; index < layout->count; index++) {
-        kr_write(writer, ",");
-        *culprit = &layout->fields[index];
-        size_t start = writer->length;
-        if (!write_field(writer, *culprit, chosen[index], line))
-            return KR_WRONG_TYPE;
-        if (layout->fields[index].keeps)
-            keep_or_repeat(writer, start, chosen[index] && chosen[index]->text.start, kept, index);
-    }
-    return KR_FITS;
+    kept->known = 0;
+    for (size_t index = 0; index < field_count; index++)
+        kept->cells[index].given_since = 0; /* the lost line may have been its turn */
 }

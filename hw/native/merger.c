@@ -69,7 +69,8 @@ static bool find_earliest(kr_merger *merger, int64_t virtual_ns, candidate *best
         kr_feed *feed = &merger->feeds[index];
         kr_message message = {.stamp_ns = KR_NEVER};
         if (kr_ring_reached(ring, merger->marks[index]))
-            kr_feed_overflowed(feed, kr_ring_new_losses(ring, merger->marks[index].lost), merger->horizon_ns);
+            kr_feed_overflowed(feed, kr_ring_new_losses(ring, merger->marks[index].lost), merger->horizon_ns,
+                               &merger->writer);
         else if (!kr_ring_peek(ring, &message))
             return false;
         else if (virtual_ns != KR_STAMP_NOW)
@@ -92,7 +93,7 @@ static void write_line(kr_merger *merger, const candidate *next)
     } else {
         kr_ring *ring = &merger->ports[next->feed].ring;
         kr_feed *feed = &merger->feeds[next->feed];
-        kr_feed_overflowed(feed, kr_ring_new_losses(ring, next->message.lost_before), stamp_ns);
+        kr_feed_overflowed(feed, kr_ring_new_losses(ring, next->message.lost_before), stamp_ns, &merger->writer);
         kr_feed_accept(feed, &next->message, stamp_ns, &merger->writer);
         kr_ring_pop(ring);
     }

@@ -3,27 +3,14 @@
 #include <Python.h>
 
 #include "merger.h"
-#include "module_fields.h"
-
-typedef struct {
-    PyObject *function, *labels;
-    PyObject *result; /* the readings borrow from it */
-} line_hook;
+#include "module_feed.h"
 
 typedef struct {
     PyObject_HEAD
     kr_merger merger;
     PyObject *arguments; /* tuples all the way down: names and labels are borrowed from them */
-    line_hook *hooks;
+    kr_feed_binding *feeds;
 } Merger;
-
-static int to_span(PyObject *object, void *span)
-{
-    Py_ssize_t length = 0;
-    const char *text = object == Py_None ? NULL : PyUnicode_AsUTF8AndSize(object, &length);
-    *(kr_span *)span = (kr_span){text, text ? text + length : NULL};
-    return text || object == Py_None;
-}
 
 static int to_stamp(PyObject *object, void *stamp_ns)
 {
@@ -38,74 +25,15 @@ static bool is_below(Py_ssize_t number, size_t limit)
     return !PyErr_Occurred();
 }
 
-/* An exception stays set until the take ends, and is raised there. */
-static kr_match call_hook(void *context, kr_span line, kr_readings *readings)
-{
-    line_hook *self = context;
-    Py_CLEAR(self->result);
-    PyObject *bytes = PyErr_Occurred() ? NULL : PyBytes_FromStringAndSize(line.start, (Py_ssize_t)kr_length(line));
-    if (bytes)
-        self->result = PyObject_CallFunctionObjArgs(self->function, bytes, NULL);
-    Py_XDECREF(bytes);
-    if (!self->result)
-        return KR_NOT_MATCHED;
-    if (!PyTuple_Check(self->result))
-        return self->result == Py_None ? KR_USE_SHAPES : self->result == Py_False ? KR_NOT_MATCHED : KR_TOO_SLOW;
-    readings->count = 0;
-    for (Py_ssize_t index = 0; index < PyTuple_Size(self->labels); index++) {
-        kr_span label, text;
-        PyObject *group = PyTuple_GetItem(self->result, index);
-        if (!group || !to_span(group, &text) || !to_span(PyTuple_GetItem(self->labels, index), &label))
-            return KR_NOT_MATCHED;
-        if (label.start)
-            kr_readings_add(readings, text.start ? kr_reading_of(label, kr_trim(text)) : (kr_reading){.label = label});
-    }
-    return KR_MATCHED;
-}
-
-static bool describe_field(PyObject *description, kr_field *field)
-{
-    Py_ssize_t position;
-    int type, is_hex, takes_line, keeps;
-    if (!PyArg_ParseTuple(description, "O&iO&nppp", to_span, &field->label, &type, to_span, &field->constant,
-                          &position, &is_hex, &takes_line, &keeps) ||
-        !is_below(type, KR_AS_STRING + 1))
-        return false;
-    field->type = (kr_field_type)type;
-    field->position = (size_t)position;
-    field->is_hex = is_hex;
-    field->takes_line = takes_line;
-    field->keeps = keeps;
-    return true;
-}
-
-static bool describe_feed(PyObject *description, kr_feed *feed, line_hook *hook)
-{
-    PyObject *fields;
-    long long silent_ns;
-    if (!PyArg_ParseTuple(description, "O&O&O!LOO!", to_span, &feed->name, to_span, &feed->layout.event,
-                          &PyTuple_Type, &fields, &silent_ns, &hook->function, &PyTuple_Type, &hook->labels) ||
-        !is_below(PyTuple_Size(fields), KR_MAX_FIELDS + 1))
-        return false;
-    feed->silent_ns = silent_ns;
-    feed->match = hook->function == Py_None ? NULL : call_hook;
-    feed->context = hook;
-    feed->layout.count = (size_t)PyTuple_Size(fields);
-    for (size_t index = 0; index < feed->layout.count; index++)
-        if (!describe_field(PyTuple_GetItem(fields, (Py_ssize_t)index), &feed->layout.fields[index]))
-            return false;
-    return true;
-}
-
 static bool describe(Merger *self, PyObject *inputs, PyObject *feeds)
 {
     kr_merger *merger = &self->merger;
     merger->edges.input_count = (size_t)PyTuple_Size(inputs);
     for (size_t index = 0; index < merger->edges.input_count; index++)
-        if (!to_span(PyTuple_GetItem(inputs, (Py_ssize_t)index), &merger->edges.names[index]))
+        if (!kr_to_span(PyTuple_GetItem(inputs, (Py_ssize_t)index), &merger->edges.names[index]))
             return false;
     for (size_t index = 0; index < merger->feed_count; index++)
-        if (!describe_feed(PyTuple_GetItem(feeds, (Py_ssize_t)index), &merger->feeds[index], &self->hooks[index]))
+        if (!kr_bind_feed(PyTuple_GetItem(feeds, (Py_ssize_t)index), &merger->feeds[index], &self->feeds[index]))
             return false;
     return true;
 }
@@ -124,7 +52,7 @@ static PyObject *merger_new(PyTypeObject *type, PyObject *arguments, PyObject *P
     self->arguments = Py_NewRef(arguments);
     if (!kr_merger_init(&self->merger, feed_count, zero_ns, slack_ns))
         PyErr_SetFromErrno(PyExc_OSError);
-    else if (!(self->hooks = PyMem_Calloc(feed_count + 1, sizeof(line_hook))))
+    else if (!(self->feeds = PyMem_Calloc(feed_count + 1, sizeof(kr_feed_binding))))
         PyErr_NoMemory();
     else if (describe(self, inputs, feeds))
         return (PyObject *)self;
@@ -135,10 +63,10 @@ static PyObject *merger_new(PyTypeObject *type, PyObject *arguments, PyObject *P
 static void merger_dealloc(Merger *self)
 {
     PyTypeObject *type = Py_TYPE((PyObject *)self);
-    for (size_t index = 0; self->hooks && index < self->merger.feed_count; index++)
-        Py_XDECREF(self->hooks[index].result);
+    for (size_t index = 0; self->feeds && index < self->merger.feed_count; index++)
+        Py_XDECREF(self->feeds[index].meaning);
     kr_merger_free(&self->merger);
-    PyMem_Free(self->hooks);
+    PyMem_Free(self->feeds);
     Py_DECREF(self->arguments);
     PyObject_Free(self);
     Py_DECREF(type);
@@ -231,9 +159,10 @@ static PyObject *attach_port(Merger *self, PyObject *arguments)
     Py_ssize_t feed;
     int fd;
     unsigned baud;
-    if (!PyArg_ParseTuple(arguments, "niI", &feed, &fd, &baud) || !is_below(feed, self->merger.feed_count))
+    long long stale_ns;
+    if (!PyArg_ParseTuple(arguments, "niIL", &feed, &fd, &baud, &stale_ns) || !is_below(feed, self->merger.feed_count))
         return NULL;
-    kr_port_attach(&self->merger.ports[feed], fd, baud);
+    kr_port_attach(&self->merger.ports[feed], fd, baud, stale_ns);
     kr_bell_ring(&self->merger.reader.changed);
     kr_bell_ring(&self->merger.bell);
     return PyLong_FromLong(self->merger.ports[feed].hung_up.fds[0]);
@@ -322,7 +251,7 @@ static PyType_Spec merger_spec = {"keyrig.hw._capture.Merger", sizeof(Merger), 0
 
 static PyMethodDef functions[] = {
     METHOD("now_ns", now_ns, METH_NOARGS),
-    METHOD("line_fields", kr_line_fields, METH_O),
+    METHOD("split_line", kr_split_line, METH_VARARGS),
     {0},
 };
 

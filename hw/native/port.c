@@ -13,7 +13,7 @@
 
 bool kr_port_init(kr_port *port)
 {
-    *port = (kr_port){.fd = -1, .quiet_at_ns = KR_NEVER};
+    *port = (kr_port){.fd = -1, .up_at_ns = KR_NEVER};
     return kr_ring_init(&port->ring, KR_PORT_RING_BYTES, NOTICE_RESERVE_BYTES) && kr_bell_open(&port->hung_up);
 }
 
@@ -28,15 +28,14 @@ static kr_message message(uint8_t kind, const char *text, size_t length)
     return (kr_message){.stamp_ns = KR_STAMP_NOW, .kind = kind, .text = text, .length = (uint16_t)length};
 }
 
-void kr_port_attach(kr_port *port, int fd, uint32_t baud)
+void kr_port_attach(kr_port *port, int fd, uint32_t baud, int64_t stale_ns)
 {
     port->max_pause_ns = kr_earlier(CHUNK_BYTES / 2 * BITS_PER_BYTE * KR_SECOND_NS / kr_later(baud, 1), MAX_PAUSE_NS);
     port->paused_until_ns = KR_NEVER;
-    port->start_missed = true;
-    port->opened_ns = kr_now_ns();
-    port->quiet_at_ns = port->opened_ns + KR_QUIET_NS;
+    int64_t now_ns = kr_now_ns();
+    port->up_at_ns = now_ns + stale_ns;
     kr_bell_clear(&port->hung_up);
-    kr_ring_push_notice(&port->ring, message(KR_PORT_UP, NULL, 0));
+    kr_port_was_drained(port, now_ns);
     atomic_store(&port->fd, fd);
 }
 
@@ -59,42 +58,43 @@ int kr_port_waits_for(kr_port *port, int64_t *deadline_ns)
             return -1;
         }
     }
-    *deadline_ns = kr_earlier(*deadline_ns, port->quiet_at_ns);
+    *deadline_ns = kr_earlier(*deadline_ns, port->up_at_ns);
     return fd;
 }
 
-void kr_port_was_quiet(kr_port *port, int64_t until_ns)
+bool kr_port_was_drained(kr_port *port, int64_t until_ns)
 {
-    if (until_ns < port->quiet_at_ns)
-        return;
-    port->start_missed = port->length > 0;
-    port->quiet_at_ns = KR_NEVER;
+    if (until_ns < port->up_at_ns)
+        return false;
+    port->up_at_ns = KR_NEVER;
+    kr_ring_push_notice(&port->ring, message(KR_PORT_UP, NULL, 0));
+    return true;
 }
 
 static void end_line(kr_port *port, uint8_t kind)
 {
-    if (port->length && !port->too_long)
+    if (port->length && !port->skips_line)
         kr_ring_push(&port->ring, message(kind, port->line, port->length));
     port->length = 0;
-    port->start_missed = port->too_long = false;
+    port->skips_line = false;
 }
 
 void kr_port_frame(kr_port *port, const char *bytes, size_t count)
 {
+    bool is_stale = port->up_at_ns != KR_NEVER;
     for (const char *end = bytes + count; bytes < end; bytes++) {
         if (*bytes == '\n' || *bytes == '\r') {
-            end_line(port, port->start_missed ? KR_LINE_WITHOUT_START : KR_LINE);
+            end_line(port, KR_LINE);
         } else if (port->length < KR_MAX_LINE_BYTES) {
             port->line[port->length++] = *bytes;
-        } else if (!port->too_long) {
+            port->skips_line |= is_stale;
+        } else if (!port->skips_line) {
             /* Said now, since the end may never come. */
             kr_ring_push(&port->ring, message(KR_LINE_TOO_LONG, port->line, port->length));
-            port->too_long = true;
+            port->skips_line = true;
         }
     }
     atomic_store(&port->unfinished, port->length > 0);
-    bool may_be_cut = port->length > 0 && kr_now_ns() < port->opened_ns + KR_QUIET_NS;
-    port->quiet_at_ns = may_be_cut ? port->opened_ns + KR_RESET_GAP_NS : KR_NEVER;
 }
 
 void kr_port_read(kr_port *port)
@@ -102,9 +102,11 @@ void kr_port_read(kr_port *port)
     static const char gone[] = "the port was unplugged, or another program is reading it";
     char bytes[CHUNK_BYTES];
     port->paused_until_ns = KR_NEVER;
+    int64_t before_ns = kr_now_ns();
     ssize_t count = read(atomic_load(&port->fd), bytes, sizeof bytes);
     if (count > 0) {
         kr_port_frame(port, bytes, (size_t)count);
+        kr_port_was_drained(port, before_ns);
     } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
         end_line(port, KR_LINE_WITHOUT_END);
         atomic_store(&port->unfinished, 0);

@@ -37,7 +37,7 @@ static void wait_and_read(kr_reader *reader)
             kr_port_read(&reader->ports[index]);
             news = true;
         } else if (wait->fd >= 0) {
-            kr_port_was_quiet(&reader->ports[index], before_ns);
+            news |= kr_port_was_drained(&reader->ports[index], before_ns);
         }
     }
     if (news)

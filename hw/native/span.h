@@ -17,12 +17,18 @@ static inline bool kr_is_digit(char c) { return c >= '0' && c <= '9'; }
 static inline bool kr_is_blank(char c) { return c == ' ' || c == '\t'; }
 static inline char kr_lower(char c) { return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c; }
 static inline bool kr_is_letter(char c) { return kr_lower(c) >= 'a' && kr_lower(c) <= 'z'; }
-static inline bool kr_is_ascii(char c) { return (unsigned char)c < 0x80; }
 
 /* The value of a hexadecimal digit, or -1. */
 static inline int kr_hex_digit(char c)
 {
     return kr_is_digit(c) ? c - '0' : kr_lower(c) >= 'a' && kr_lower(c) <= 'f' ? kr_lower(c) - 'a' + 10 : -1;
+}
+
+static inline const char *kr_skip_hex_digits(const char *at, const char *end)
+{
+    while (at < end && kr_hex_digit(*at) >= 0)
+        at++;
+    return at;
 }
 
 static inline kr_span kr_trim(kr_span span)

@@ -63,6 +63,34 @@ def test_text_shows_control_characters_and_outlives_a_replug(board):
         assert process.wait(30) == 130 and "Traceback" not in process.stderr.read()
 
 
+def test_the_printed_table_is_a_config_whose_fields_can_then_be_watched(board, tmp_path):
+    lines = ["Push X: 0.4, Y: 9.8 m/s^2", "Spin X: 0.1, Y: 0.2 rad/s", "door: ON", "mode: =auto"]
+    with watching(board, "--print-config", "--seconds", "600") as process:
+        board.say("Demo: 1.0", *lines * 3)
+        board.send(b"\xff\n")
+        assert "Could not read" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        (tmp_path / "rig.toml").write_text(process.stdout.read())
+        assert process.wait(30) == 0
+    with watching(board, "--config", str(tmp_path / "rig.toml"), "--format", "jsonl") as process:
+        board.say(*lines, "other: 1", "Read failed")
+        *_, read, skipped, lost = (json.loads(process.stdout.readline()) for _ in range(6))
+    numbers = {"push_x": 0.4, "push_y": 9.8, "spin_x": 0.1, "spin_y": 0.2}
+    assert read["fields"] == numbers | {"door": None, "mode": "=auto"}
+    assert "no label" in skipped["skipped"] and "failure" in lost["lost"]
+
+
+def test_a_config_with_no_such_feed_is_explained(tmp_path, capsys):
+    (tmp_path / "rig.toml").write_text('[feeds.oven]\nport = "/p"\nevent = "Oven"')
+    assert main(["feed", "ovn", "--config", str(tmp_path / "rig.toml")]) == 2
+    assert "Did you mean 'oven'?" in capsys.readouterr().err
+
+
+def test_a_quiet_port_gives_no_table(board, capsys):
+    assert main(["feed", str(board.link), "--print-config", "--seconds", "0.2"]) == 1
+    assert "no reading came" in capsys.readouterr().err
+
+
 def test_a_port_that_is_not_there_is_an_error(tmp_path, capsys):
     assert main(["feed", str(tmp_path / "ttyACM9")]) == 1
     assert "ttyACM9 does not exist" in capsys.readouterr().err

@@ -8,6 +8,7 @@ from keyrig.virtual_rig import VirtualRig
 FEED = '[feeds.room]\nport = "/p"\nevent = "Room"\n'
 BOTH = 'fields = { temperature = "float", humidity = "float" }\nkeep = ["temperature", "humidity"]\n'
 FEEDS = {
+    "kept by default": 'fields = { temperature = "float", humidity = "float" }',
     "kept": BOTH,
     "kept, by pattern": BOTH + r"pattern = 'Temperature: (?P<temperature>\S+)|Humidity: (?P<humidity>\S+)'",
     "the only field": 'fields = { temperature = "float" }',
@@ -61,6 +62,33 @@ def test_the_guard_follows_the_temperature_and_ignores_the_other_lines(start, fe
         for temperature, allowed in ("23", True), ("41", False), ("40", True), ("nan", False):
             assert fires_after(rig, f"Temperature: {temperature}") == allowed
             assert fires_after(rig, "Humidity: 45%") == allowed
+
+
+@pytest.mark.parametrize("language", GUARDS)
+@pytest.mark.parametrize("feed", FEEDS)
+@pytest.mark.parametrize("bad", [b"Temperature: 55.0\xb0C", b"\xf8\x80", "Failed to read the probe!"])
+def test_no_guard_passes_after_a_bad_line(start, feed, language, bad):
+    with start(FEEDS[feed], language) as rig:
+        for _ in range(3):  # well within the second in which losses used to be told only once
+            assert fires_after(rig, "Temperature: 22.5")
+            assert not fires_after(rig, bad)
+
+
+@pytest.mark.parametrize("language", ["toml", "epl"])
+def test_no_guard_on_a_whole_number_passes_after_a_bad_line(start, language):
+    with start('fields = { temperature = "integer" }', language) as rig:
+        assert fires_after(rig, "22") and not fires_after(rig, b"\xff") and fires_after(rig, "23")
+
+
+def test_the_log_gives_the_config_line_for_an_ambiguous_field_and_is_not_flooded_by_losses(start):
+    with start('fields = { temperature = "float" }') as rig:
+        rig.serial("room", *["Temperature: 40,9", b"\xff"] * 50)
+        rig.advance(2)
+        said = [notice for notice in rig.notices if "is up" not in notice]
+        assert 'In [feeds.room], write comma = "decimal"' in said[0]
+        assert [notice.split(":")[0] for notice in said[1:]] == [
+            *("feed room lost lines (1)", "feed room lost lines (49)")
+        ]
 
 
 @pytest.mark.parametrize(("age_s", "allowed"), [(4.999999999, True), (5, False)])

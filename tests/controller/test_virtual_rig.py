@@ -55,9 +55,12 @@ def test_a_press_outlasts_a_long_debounce(virtual_rig, tmp_path):
 def test_serial_lines_and_sent_readings_arrive_at_the_virtual_time(virtual_rig, oven):
     rig = virtual_rig(ECHO, config=oven)
     rig.advance(1)
-    rig.serial("oven", "celsius: 21.5", b"\xff", "", "22\r\n23")
+    rig.serial("oven", "celsius: 21.5", b"\xff", "", "celsius: 22\r\ncelsius: 23")
     rig.send("Oven", 24.0)
-    assert (rig.prints, {record.t_ns for record in rig.records}) == (["21.5", "22", "23", "24"], {10**9})
+    assert (rig.prints, {record.t_ns for record in rig.records}) == (
+        ["21.5", "null", "22", "23", "24"],
+        {10**9},
+    )
     rig.advance(6)
     assert rig.led_changes == [(6 * 10**9, "led", "on")]
 

@@ -14,7 +14,7 @@ def kernel(tmp_path, mocker):
 
 @pytest.fixture
 def board(tmp_path, mocker):
-    mocker.patch("keyrig.hw.feeds.RETRY_S", 0.01)
+    mocker.patch("keyrig.hw.serial.feeds.RETRY_S", 0.01)
     board = Board(tmp_path / "ttyACM0")
     board.plug()
     yield board

@@ -79,8 +79,7 @@ class Board:
             data = data[os.write(self.fd, data) :]
 
     def say(self, *lines):
-        """The line end in front stands for the quiet before a first line, so no test has to wait for that."""
-        self.send("".join(f"\r\n{line}" for line in lines).encode() + b"\r\n")
+        self.send("".join(f"{line}\r\n" for line in lines).encode())
 
 
 class PipeRequest:

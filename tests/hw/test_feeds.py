@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from keyrig.hw._capture import Merger
 from keyrig.hw.capture import Capture
-from keyrig.hw.feeds import feed_layout, feed_status
-from keyrig.hw.pattern import Matcher
+from keyrig.hw.serial.feeds import Feed
+from keyrig.hw.serial.pattern import Matcher
 from keyrig.hw.specs import FeedSpec
 from tests.hw.support import INPUTS, Board, Timeline, wait_for
 
@@ -95,13 +95,12 @@ def test_a_line_becomes_the_feeds_event(board, listen, fields, options, line, ce
     [
         (WEATHER, b"400", "does not have one value for each field: 400"),
         (TEMP, b"21,5", "does not have one value for each field"),
-        (TEMP, b"Failed to read from sensor!", "expected a number for temp: Failed to read"),
-        (TEMP, b"Error: 5", "no label in the line"),
+        (TEMP, b"Failed to read from sensor!", "the sketch reports a failure: Failed to read"),
         (WEATHER, b"temp:1 light:2.5", "expected a whole number for light"),
         ({"n": "integer"}, b"9223372036854775808", "expected a whole number"),
         (TEMP, b'{"temp": 21', "not a whole JSON object"),
         (TEMP, b"\x80\xf8\x00\xfe", "baud rate"),
-        (TEMP, b"x" * 59 + "é".encode(), "x\N{REPLACEMENT CHARACTER}..."),
+        (TEMP, b"1,2," + b"x" * 55 + "é".encode(), "x\N{REPLACEMENT CHARACTER}..."),
         (TEMP, b" " * 1024 + b"5", "no line end in 1024 bytes"),
     ],
 )
@@ -140,9 +139,31 @@ def test_sensor_text_cannot_forge_a_line_or_drive_a_terminal(board, listen):
     assert timeline.until_there_are(2, "T") == [['a",␊9,key_a␍␀'], ["␛[2J␡\N{REPLACEMENT CHARACTER}<b>\t'"]]
 
 
-def test_a_first_line_after_quiet_is_kept(board, listen):
+def test_what_a_board_sends_as_its_port_opens_is_old_and_no_reading(board, listen, mocker):
+    attach, sent = Merger.attach_port, b"temp: 21.50 C\r\n" * 17 + b"temp: 2"
+
+    class LateMerger:
+        def __init__(self, *arguments):
+            self._merger = Merger(*arguments)
+
+        def __getattr__(self, name):
+            return getattr(self._merger, name)
+
+        def attach_port(self, *arguments):
+            hung_up = attach(self._merger, *arguments)
+            time.sleep(0.016)
+            board.send(sent)
+            return hung_up
+
+    mocker.patch("keyrig.hw.capture.Merger", LateMerger)
+    mocker.patch("keyrig.hw.capture.STALE_NS", 10**9)  # so that a busy machine cannot make the board late
     timeline = listen()
-    time.sleep(0.3)
+    board.send(b"1.50 C\r\ntemp: 55\r\n")
+    assert until_counted(timeline, 1).lost == 0 and timeline.of("T") == [["55"]]
+
+
+def test_the_first_line_once_the_feed_is_up_is_kept(board, listen):
+    timeline = listen()
     board.send(b"1023\r\n")
     assert timeline.until_there_are(1, "T") == [["1023"]]
 
@@ -161,9 +182,9 @@ def test_a_port_that_is_missing_unplugged_and_replugged(board, listen, pins):
     board.plug()
     timeline.until_there_are(2, "keyrig.FeedUp")
     board.say(2)
-    assert timeline.until_there_are(2, "T") == [["1"], ["2"]]
+    assert timeline.until_there_are(3, "T") == [["1"], [""], ["2"]]
     assert [row[0].removeprefix("keyrig.Feed") for row in timeline.rows[2:]] == (
-        ["Down", "Up", "T", "Loss", "Down", "Down", "key_a", "Up", "T"]
+        ["Down", "Up", "T", "Loss", "T", "Down", "Down", "key_a", "Up", "T"]
     )
     assert "unplugged" in timeline.of("keyrig.FeedDown")[1][1] and status(timeline).state == "up"
 
@@ -174,9 +195,9 @@ def test_silence_and_losses_are_timed_by_the_captures_clock(board):
     with Capture((), (), [spec], clock=lambda: now[0]) as capture:
         timeline = Timeline(capture)
         timeline.until_there_are(1, "keyrig.FeedUp")
-        board.say("?")
+        board.say("failed")
         until_counted(timeline, 1)
-        board.say("?", "?", "?")
+        board.say(*["failed"] * 3)
         until_counted(timeline, 4)
         now[0] = 3 * 10**9
         timeline.take()
@@ -218,7 +239,9 @@ def test_a_flood_crowds_out_neither_a_key_nor_another_feed(board, pins, tmp_path
         counts = until_counted(timeline, 60_000)
         assert timeline.until_there_are(1, "Door") == [["1"]]
     other.unplug()
-    assert counts.lost > 0 and counts.delivered == len(timeline.of("T")) == 60_000 - counts.lost
+    assert (
+        counts.lost > 0 and counts.delivered == len([*filter(any, timeline.of("T"))]) == 60_000 - counts.lost
+    )
     assert "faster" in timeline.of("keyrig.FeedLoss")[0][2]
     assert timeline.of("key_a") == [["is_off"], ["on"]]
 
@@ -254,15 +277,16 @@ def test_a_pattern_that_never_ends_costs_only_its_own_lines(board, listen, pins)
 
 
 def test_a_sound_pattern_that_times_out_on_a_busy_machine_is_tried_again(mocker):
-    matcher = Matcher(r"(T)(?P<temp>\d+)", ["temp"], None)
+    matcher = Matcher(r"(T)(?P<temp>\d+)", ["temp"])
     search = matcher._search
     mocker.patch.object(matcher, "_search", side_effect=[TimeoutError, search("T5")])
-    assert (matcher.labels, matcher.match(b"T5")) == ((None, "temp"), ("T", "5"))
+    assert (matcher.groups, matcher.match(b"T5")) == ({"temp": 1}, ("T", "5"))
 
 
 def test_a_pattern_that_matches_nothing_says_so(board, listen):
-    timeline = listen(pattern=r"T(?P<temp>\d+)")
+    timeline = listen(pattern=r"T(?P<temp>\d+)", silent_ns=10_000_000)
     board.say("21")
+    timeline.until_there_are(1, "keyrig.FeedSilent")
     assert until_counted(timeline, 1).reason == "the pattern does not match: 21"
 
 
@@ -282,24 +306,28 @@ def test_a_file_is_no_port(board, listen):
 
 
 def read_in_chunks(chunks):
-    """Each chunk is one read: a packet socket keeps them apart. The first is there before the port opens."""
+    """Each chunk is one read: a packet socket keeps them apart."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-    merger = Merger((), (feed_layout(FeedSpec("oven", "/port", "T", WEATHER), None),), 0, 0)
+    feed = Feed(FeedSpec("oven", "/port", "T", WEATHER))
+    merger = Merger((), (feed.layout,), 0, 0)
     with ours, theirs:
         theirs.send(chunks[0])
-        hung_up = merger.attach_port(0, ours.fileno(), 9600)
+        hung_up = merger.attach_port(0, ours.fileno(), 9600, 0)
         for chunk in chunks[1:]:
             theirs.send(chunk)
         theirs.shutdown(socket.SHUT_WR)
         assert select.select([hung_up], [], [], 30)[0]
         merger.stop()
-    return merger.take(0)[0], feed_status(merger, 0)
+    return merger.take(0)[0], feed.status(merger, 0)
 
 
-def test_the_ends_of_cut_lines_are_never_readings():
-    lines, counts = read_in_chunks([b"3,23\r\n1,1023\r\n2,10"])
-    assert [line for line in lines.splitlines() if b"keyrig" not in line] == [b"0.000000000,T,1,1023"]
-    assert (counts.delivered, counts.lost) == (1, 2)
+def test_the_start_of_a_cut_line_is_never_a_reading():
+    lines, counts = read_in_chunks([b"1,1023\r\n2,10"])
+    assert [line for line in lines.splitlines() if b"keyrig" not in line] == [
+        b"0.000000000,T,1,1023",
+        b"0.000000000,T,,",
+    ]
+    assert (counts.delivered, counts.lost) == (1, 1)
 
 
 PIECES = [

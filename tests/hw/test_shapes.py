@@ -1,6 +1,7 @@
 """What is read from each shape of line."""
 
 import json
+import random
 import re
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keyrig.hw._capture import line_fields
+from keyrig.hw.serial.line_fields import line_fields
+from keyrig.hw.specs import COMMAS
+from tests.hw.feed_support import hear
 
 SHAPES = {
     "512": {"value1": 512},
@@ -28,15 +31,15 @@ SHAPES = {
     "sensor = 512\t output = 127": {"sensor": 512, "output": 127},
     "Sensor 1: 512 Sensor 2: 300": {"Sensor 1": 512, "Sensor 2": 300},
     "A0:5 light level:7 2nd: 9 3: 4": {"A0": 5, "light level": 7, "2nd": 9, "3": 4},
-    "Accel: X: 1 Y: -2": {"Accel": None, "X": 1, "Y": -2},
+    "Accel: X: 1 Y: -2": {"Accel X": 1, "Accel Y": -2},
     "a: 1 V: 2": {"a": 1, "V": 2},
-    "x=1 x=2": {"x": 1, "x'": 2},
+    "x=1 x=2": {"x.1": 1, "x.2": 2},
     "12in, 31cm": {"value1": 12, "value2": 31},
     "45.00%": {"value1": 45.0},
     "23.40°C": {"value1": 23.4},
     "Distance: 12 cm": {"Distance": 12},
     "Humidity: 45.00 %\tTemperature: 23.40 *C": {"Humidity": 45.0, "Temperature": 23.4},
-    "Temp: 23.40°C 74.12°F  Heat index: 23.00°C": {"Temp": 23.4, "value1": 74.12, "Heat index": 23.0},
+    "Temp: 23.40°C 74.12°F  Heat index: 23.00°C": {"Temp": 23.4, "Temp °F": 74.12, "Heat index": 23.0},
     "Temp: 21 C Pressure: 1013.25 hPa": {"Temp": 21, "Pressure": 1013.25},
     "0x1F, 0XfF": {"value1": 31, "value2": 255},
     "(23456,)": {"value1": 23456},
@@ -68,8 +71,8 @@ def test_shape(line, fields):
             "Failed to read sensor 2",
             "DHT11 test!",
         ),
-        *("1_0", "3FF", "1.2.3", "10z", "1O23", "12%4", "-", ".", "1e", "0x", "0x1G", "--5", "10\x0123"),
-        *("\N{ARABIC-INDIC DIGIT FIVE}", "info", "nano", "1" * 41, "0x" + "F" * 16),
+        *("1_0", "3FF", "1.2.3", "10z", "1O23", "12%4", "1e", "0x", "0x1Z", "--5", "10\x0123"),
+        *("\N{ARABIC-INDIC DIGIT FIVE}", "info", "nano"),
     ],
 )
 def test_what_is_not_wholly_a_number_is_text(line):
@@ -78,13 +81,15 @@ def test_what_is_not_wholly_a_number_is_text(line):
 
 def test_the_manuals_table_of_shapes():
     page = (Path(__file__).parents[2] / "docs" / "serial.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| `(.+)` \| `(\{.+\})` \|$", page, re.MULTILINE)
+    rows = re.findall(r"^\| `(.+)`[^`|]* \| `(\{.+\})` \|$", page, re.MULTILINE)
     assert len(rows) > 10
     assert [line_fields(line.encode()) for line, _ in rows] == [json.loads(fields) for _, fields in rows]
 
 
 def test_the_longest_number():
     assert line_fields(b"1" * 40) == {"value1": float("1" * 40)}
+    assert line_fields(b"1" * 41) == {"value1": "1" * 41}
+    assert line_fields(b"0x" + b"F" * 16) == {"value1": "0x" + "F" * 16}
 
 
 @pytest.mark.parametrize(
@@ -127,3 +132,40 @@ def test_any_flat_json_object_reads_as_a_json_library_wrote_it(fields, only_asci
 def test_labelled_numbers_read_back_in_any_style(fields, equals, unit, between):
     line = between.join(f"{label}{equals}{value}{unit}" for label, value in fields.items())
     assert line_fields(line.encode()) == fields
+
+
+PIECES = [
+    *"  ,,;|\t::==()[]{}<>\"'$/*-+.°%#!?§\\é",
+    *(
+        "1",
+        "23.5",
+        "-4",
+        "0x1F",
+        "1e3",
+        "heat",
+        "X",
+        "Y",
+        "C",
+        "nan",
+        "ON",
+        "error",
+        "...",
+        "\x1b[0m",
+        "m/s^2",
+    ),
+]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_line_is_read_without_failing_and_as_if_it_were_the_first_of_its_shape(seed):
+    rng = random.Random(seed)
+    fields = {"heat": rng.choice(["float", "integer"]), "x": "string", "value2": "boolean"}
+    options = {"fields": fields, "hex": rng.choice([(), ("heat",)]), "comma": rng.choice([None, *COMMAS])}
+    for _ in range(25):
+        line = "".join(rng.choices(PIECES, k=rng.randint(1, 8))) + rng.choice(["", " heat: 7", " X: 1"])
+        twin = re.sub(r"(?<![\w.])(?:1|23.5|7)(?![\w.])", "88", line)
+        line_fields(line.encode())
+        alone, after = (hear(lines, **options).outcomes[-1] for lines in ([line], [twin, line]))
+        # The twin can teach the feed that a field is ambiguous, or that this line is a worse match.
+        if type(alone) is type(after) is tuple:
+            assert all(late in (early, None) for early, late in zip(alone, after, strict=True) if early), line

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 from gpiozero.pins.mock import MockFactory
 
-from keyrig.hw.pattern import MAX_PATTERN_LENGTH
 from keyrig.hw.ports import Port, list_ports, port_problem
+from keyrig.hw.serial.pattern import MAX_PATTERN_LENGTH
 from keyrig.hw.specs import MAX_FIELDS, FeedSpec, GpioSpec, InputSpec, describe_pin
 
 

@@ -38,7 +38,7 @@ def a_held_key_never_fires_twice(world):
 def chunking_changes_no_reading(world):
     told = re.findall(rb"(?m)^([0-9]+)\.([0-9]+),Oven,(.*)$", world.lines)
     readings = [(int(whole + part), float(value) if value else None) for whole, part, value in told]
-    assert readings == [(stamp, _value(line)) for stamp, line in world.serial_lines if _is_reading(line)]
+    assert readings == _events(world)
 
 
 def offered_is_processed_or_counted_as_lost(world):
@@ -51,7 +51,8 @@ def offered_is_processed_or_counted_as_lost(world):
     for feed in counters.feeds.values():
         lost = sum(map(int, re.findall(rb"keyrig.FeedLoss,oven,([0-9]+)", world.lines)))
         offered = sum(line is not False for _, line in world.serial_lines)
-        assert offered == feed.offered == world.lines.count(b",Oven,") + feed.skipped + lost
+        assert offered == feed.offered == feed.delivered + feed.skipped + lost
+        assert feed.delivered == sum(_is_reading(line) for _, line in world.serial_lines)
 
 
 def only_a_real_gap_is_a_loss(world):
@@ -96,14 +97,27 @@ def _model_orders(stretch, world):
         ]
     presses = [(stamp, name, None) for stamp, name in two_key.presses(edges) if stamp >= 0]
     if world.boards:
-        news = [(stamp, line) for stamp, line in world.serial_lines if line is False or _is_reading(line)]
+        news = [(stamp, line) for stamp, line in world.serial_lines if not line or line.strip()]
         presses = [press for press in presses if _is_cool(news, press[0])]
     return two_key.orders(presses)
 
 
+def _events(world):
+    """One for each reading, and an unknown one for a bad line that follows a number."""
+    events, present = [], None
+    for stamp, line in world.serial_lines:
+        if _is_reading(line):
+            present = _value(line)
+            events.append((stamp, present))
+        elif not line or line.strip():
+            events += [(stamp, None)] if present is not None and line is not False else []
+            present = None
+    return events
+
+
 def _is_cool(news, stamp_ns):
     before = bisect_left(news, stamp_ns, key=lambda item: item[0])
-    celsius = _value(news[before - 1][1]) if before and news[before - 1][1] else None
+    celsius = _value(news[before - 1][1]) if before and _is_reading(news[before - 1][1]) else None
     return celsius is not None and celsius <= 40 and stamp_ns - news[before - 1][0] <= SILENT_NS
 
 

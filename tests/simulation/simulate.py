@@ -30,7 +30,7 @@ def simulate(seed, show=False):
     """Returns what the scenario held. Raises Violation, with the command that replays it."""
     script = script_of(seed)
     with tempfile.TemporaryDirectory(dir=MEMORY) as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setattr("keyrig.hw.feeds.RETRY_S", 0.001)
+        patch.setattr("keyrig.hw.serial.feeds.RETRY_S", 0.001)
         patch.setattr("keyrig.virtual_rig.load_rules", _load)
         patch.setattr("tests.controller.virtual_rig.load", _load)
         stage = "the run"

@@ -20,8 +20,7 @@ from tests.models.gpio_kernel import LARGEST_QUEUE, RISING, LineRequest
 from tests.models.two_key import DEBOUNCE_NS, SECOND
 from tests.simulation.script import INPUTS
 
-# The reader doubts a line that is begun sooner than this after opening, and it times that on the real clock.
-PORT_OPENING_S = 0.05
+MAX_LINE = 1024
 PLAIN = config.load(None)
 WITH_FEED = replace(PLAIN, feeds={"oven": FeedSpec("oven", "/unused", "Oven", {"celsius": "float"})})
 NAMES = {spec.pin: name for name, spec in PLAIN.inputs.items()}
@@ -240,30 +239,31 @@ class World(VirtualRig):
     # The serial board
 
     def board_sends(self, data):
-        ends_a_line = data.endswith((b"\r", b"\n"))
         if not self._plugged:
             self._restarting = True
             return
         if self._restarting:  # a board that is plugged in again starts with a whole line
             _, *rest = re.split(rb"[\r\n]", data, maxsplit=1)
             data, self._restarting = b"".join(rest), not rest
-        if not ends_a_line:
-            time.sleep(max(0, self._opened_at + PORT_OPENING_S - time.monotonic()))
         board = self.boards["oven"]
         self.step()
         board.send(data)
+        # A line is given up as soon as it is too long, and its end then changes nothing.
+        was_given_up = len(self._unfinished) > MAX_LINE
         *ended, self._unfinished = re.split(rb"[\r\n]", self._unfinished + data)
-        self.serial_lines += [(self.now_ns, line) for line in ended if line]
+        begun = [*ended, self._unfinished] if len(self._unfinished) > MAX_LINE else ended
+        self.serial_lines += [(self.now_ns, line) for line in begun[was_given_up:] if line]
         while board.has_unread_bytes():  # so that this chunk is read apart from the next
             time.sleep(0.00005)
-        # A line is given up as soon as it is too long.
-        expected = board.lines_ended + (len(self._unfinished) > 1024)
+        expected = board.lines_ended + (len(self._unfinished) > MAX_LINE)
         self.await_feed("oven", lambda seen: seen.delivered + seen.skipped + seen.lost >= expected)
 
     def unplug_board(self):
         self.step()
         self.boards["oven"].unplug()
-        self.serial_lines += [(self.now_ns, None)] * bool(self._unfinished) + [(self.now_ns, False)]
+        self.serial_lines += [(self.now_ns, None)] * (0 < len(self._unfinished) <= MAX_LINE) + [
+            (self.now_ns, False)
+        ]
         self._unfinished, self._plugged, self._restarting = b"", False, True
         self.await_feed("oven", lambda seen: "does not exist" in seen.reason)
 
@@ -272,10 +272,6 @@ class World(VirtualRig):
         self.boards["oven"].plug()
         self._plugged = True
         self.connect("oven")
-
-    def connect(self, feed):
-        super().connect(feed)
-        self._opened_at = time.monotonic()
 
     def stop(self):
         try:

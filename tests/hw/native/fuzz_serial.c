@@ -1,22 +1,49 @@
 /* Any bytes from a port, in any chunks, make the same well-formed timeline lines, and every line is counted. */
 #include "check.h"
 #include "feed.h"
+#include "shape.h"
 
 static kr_port port;
 static kr_feed feed;
 
+/* Stands in for Python, which cannot be trusted to pick only numbers: the fields take the pieces between
+ * the blanks of the shape, and the line's length picks its kind and which fields it leaves out. */
+static void read_pieces(void *context, kr_span line, kr_meaning *meaning)
+{
+    static kr_shape shape;
+    (void)context;
+    kr_shape_of(line, (kr_number_style){feed.layout.comma, feed.layout.fields[0].is_hex}, &shape);
+    CHECK(shape.in_line[0] == line.start && shape.in_line[shape.length] == line.end);
+    size_t size = kr_length(line), field = 0;
+    *meaning = (kr_meaning){.kind = size % 8 < 4 ? (kr_line_kind)(size % 8) : KR_READING, .reason = line};
+    meaning->reading.measured = size / 8;
+    for (size_t start = 0, end = 0; end <= shape.length && field < feed.layout.count; end++)
+        if (end == shape.length || shape.text[end] == ' ') {
+            meaning->reading.given |= (uint64_t)(end > start) << field;
+            meaning->reading.values[field++] = kr_shape_part(&shape, start, end);
+            start = end + 1;
+        }
+}
+
+static bool is_unit(void *context, kr_span text) { return !context && kr_is_letter(*text.start); }
+static void opened(void *context) { (void)context; }
+static void withheld(void *context, uint64_t fields) { CHECK(!context && fields); }
+
 static void describe_feed(uint8_t choice)
 {
-    static const char *const labels[] = {"temp", "light", "name", "text"};
-    feed = (kr_feed){.name = kr_span_of("oven"), .layout = {kr_span_of("T"), .count = 1 + choice % 4}};
+    feed = (kr_feed){
+        .name = kr_span_of("oven"),
+        .layout = {kr_span_of("T"), .count = 1 + choice % 4, .comma = (kr_comma)(choice / 32 % 3),
+                   .keep_is_stated = choice & 128, .silent_ns = KR_SECOND_NS, .is_unit = is_unit},
+        .hooks = {read_pieces, opened, withheld, NULL},
+        .retracts = true,
+    };
     for (size_t index = 0; index < feed.layout.count; index++)
         feed.layout.fields[index] = (kr_field){
-            .label = kr_span_of(labels[index]),
+            .name = kr_span_of("field"),
             .type = (kr_field_type)((index + choice / 4) % 4),
             .is_hex = choice & 16,
-            .position = choice & 32 ? index + 2 : 0,
             .takes_line = index == 3 && choice & 64,
-            .keeps = choice & 128 && (index + choice / 4) % 4 != KR_AS_STRING,
         };
 }
 
@@ -35,6 +62,7 @@ static kr_writer run(uint8_t choice, const char *bytes, size_t size, size_t chun
 {
     kr_writer writer = {0};
     describe_feed(choice);
+    kr_feed_accept(&feed, &(kr_message){.kind = KR_PORT_UP, .text = ""}, 0, &writer);
     for (size_t at = 0; at < size; at += chunk)
         kr_port_frame(&port, bytes + at, size - at < chunk ? size - at : chunk);
     kr_port_frame(&port, "\n", 1);

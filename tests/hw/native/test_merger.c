@@ -15,6 +15,14 @@ static kr_merger merger;
 static gpio_kernel kernel;
 static int chip[2], wire[2];
 
+static void take_any_line(void *context, kr_span line, kr_meaning *meaning)
+{
+    (void)context, (void)line;
+    *meaning = (kr_meaning){.kind = KR_READING};
+}
+
+static void ignore(void *context) { (void)context; }
+
 static void start(int64_t zero_ns)
 {
     CHECK(kr_merger_init(&merger, 1, zero_ns, 0) && pipe(chip) == 0 && pipe(wire) == 0);
@@ -23,7 +31,8 @@ static void start(int64_t zero_ns)
     merger.edges.input_count = 2;
     merger.feeds[0].name = kr_span_of("oven");
     merger.feeds[0].layout.event = kr_span_of("Knock");
-    merger.feeds[0].silent_ns = 1000 * KR_SECOND_NS;
+    merger.feeds[0].layout.silent_ns = 1000 * KR_SECOND_NS;
+    merger.feeds[0].hooks = (kr_feed_hooks){.read = take_any_line, .opened = ignore};
     kernel = (gpio_kernel){{{.offset = 17}, {.offset = 27}}, .line_count = 2};
     kr_gpio_watch(&merger.gpio, chip[0], (uint32_t[]){17, 27}, 2);
 }
@@ -163,19 +172,16 @@ static void the_horizon_waits_for_a_push_that_is_under_way(void)
 }
 
 /* The test sets the port's times itself, so that it does not depend on how fast it runs. */
-static void a_line_cut_by_a_boards_reset_is_not_joined_to_the_next(void)
+static void lines_begun_before_the_port_is_up_are_thrown_away(void)
 {
     start(0);
     kr_port *port = merger.ports;
-    port->opened_ns = kr_now_ns() + 1000 * KR_SECOND_NS;
-    kr_port_frame(port, "\n10", 3);
-    kr_port_was_quiet(port, port->opened_ns + KR_RESET_GAP_NS);
-    port->opened_ns = 0;
-    kr_port_frame(port, "512\n7", 5);
-    kr_port_was_quiet(port, kr_now_ns() + 2000 * KR_SECOND_NS);
-    kr_port_frame(port, "\n", 1);
+    port->up_at_ns = 100;
+    kr_port_frame(port, "9\n10", 4);
+    CHECK(!kr_port_was_drained(port, 99) && kr_port_was_drained(port, 100));
+    kr_port_frame(port, "23\n7\n", 5);
     kr_message message;
-    CHECK(kr_ring_peek(&port->ring, &message) && message.kind == KR_LINE_WITHOUT_START);
+    CHECK(kr_ring_peek(&port->ring, &message) && message.kind == KR_PORT_UP);
     kr_ring_pop(&port->ring);
     CHECK(kr_ring_peek(&port->ring, &message) && message.kind == KR_LINE && message.text[0] == '7');
     end();
@@ -212,7 +218,7 @@ static void check_order(int64_t earliest_ns)
 static void threads_at_full_speed_never_get_behind_the_horizon(void)
 {
     start(0);
-    kr_port_attach(&merger.ports[0], wire[0], 9600);
+    kr_port_attach(&merger.ports[0], wire[0], 9600, 0);
     kr_bell_ring(&merger.reader.changed);
     pthread_t threads[3];
     CHECK(!pthread_create(&threads[0], NULL, press, (void *)0) && !pthread_create(&threads[1], NULL, press, (void *)1));
@@ -258,7 +264,7 @@ void test_merger(void)
     RUN(a_last_edge_that_points_the_wrong_way_is_corrected);
     RUN(a_new_edge_needs_no_correction);
     RUN(the_horizon_waits_for_a_push_that_is_under_way);
-    RUN(a_line_cut_by_a_boards_reset_is_not_joined_to_the_next);
+    RUN(lines_begun_before_the_port_is_up_are_thrown_away);
     RUN(threads_at_full_speed_never_get_behind_the_horizon);
     RUN(the_reader_thread_and_takes_share_a_line_request);
 }

@@ -1,9 +1,11 @@
 """A feed's own pattern, for lines of no common shape. It is rationed, so that it cannot hold up the keys."""
 
-from collections.abc import Callable, Sequence
-from time import monotonic, thread_time
+from collections.abc import Sequence
+from time import monotonic
 
 import regex
+
+from keyrig.hw.serial.allowance import Allowance
 
 MAX_PATTERN_LENGTH = 1000
 MAX_UNROLLED_SIZE = 100_000
@@ -12,8 +14,6 @@ MAX_UNROLLED_SIZE = 100_000
 FREE_LINE_S = 0.00005
 MAX_TRY_S = 0.01
 MAX_ALLOWANCE_S = 0.015  # more than one try, so that one hiccup of the machine loses no line
-ALLOWANCE_PER_SECOND_S = 0.2
-_CPU_READ_EVERY_S = 0.0001  # reading it costs as much as a match
 
 
 def compile_pattern(pattern: str, fields: Sequence[str]) -> "regex.Pattern[str]":
@@ -52,42 +52,25 @@ def _unrolled_size(pattern: str) -> int:
 
 
 class Matcher:
-    """`match` is a line hook for the native reader. `labels` has the name of each group, if it has one."""
+    """`groups` has the place of each field's group in what `match` returns."""
 
-    def __init__(self, pattern: str, fields: Sequence[str], observer: Callable[[bytes], None] | None) -> None:
+    def __init__(self, pattern: str, fields: Sequence[str]) -> None:
         compiled = compile_pattern(pattern, fields)
-        names = {number: name for name, number in compiled.groupindex.items()}
-        self.labels = tuple(names.get(number + 1) for number in range(compiled.groups))
+        self.groups = {name: number - 1 for name, number in compiled.groupindex.items()}
         self._search = compiled.search
-        self._observer = observer
-        self._allowance_s, self._topped_up_at, self._cpu_s = MAX_ALLOWANCE_S, 0.0, 0.0
+        self._allowance = Allowance(MAX_ALLOWANCE_S)
 
     def match(self, line: bytes) -> tuple[str | None, ...] | bool:
-        if self._observer:
-            self._observer(line)
-        while True:
-            started = monotonic()
-            if started - self._topped_up_at > _CPU_READ_EVERY_S:
-                self._top_up(started)
-            if self._allowance_s < 0:
-                return True
+        """False if the line does not match, and True if there was no time to find out."""
+        while (started := self._allowance.start()) is not None:
             try:
                 # No keywords, which cost as much as the match: pos, endpos, concurrent, partial, timeout.
-                found = self._search(line.decode("utf-8", "replace"), None, None, False, False, MAX_TRY_S)
+                found = self._search(line.decode(), None, None, False, False, MAX_TRY_S)
             except TimeoutError:
                 # The library's clock runs on while this thread does not, so a sound pattern can time out.
-                self._pay(started)
+                self._allowance.pay(started, FREE_LINE_S, MAX_TRY_S)
             else:
                 if monotonic() - started > FREE_LINE_S:
-                    self._pay(started)
+                    self._allowance.pay(started, FREE_LINE_S, MAX_TRY_S)
                 return found.groups() if found else False
-
-    def _top_up(self, now: float) -> None:
-        earned_s = (now - self._topped_up_at) * ALLOWANCE_PER_SECOND_S
-        self._allowance_s = min(self._allowance_s + earned_s, MAX_ALLOWANCE_S)
-        self._topped_up_at, self._cpu_s = now, thread_time()
-
-    def _pay(self, started: float) -> None:
-        """Time in which this thread did not run is not the pattern's fault."""
-        spent_s = min(monotonic() - started, thread_time() - self._cpu_s, MAX_TRY_S)
-        self._allowance_s -= max(0, spent_s - FREE_LINE_S)
+        return True

@@ -1,0 +1,1 @@
+"""Serial ports, and what the lines that they bring mean."""

@@ -1,0 +1,138 @@
+"""Serial feeds: describing them to the native reader, and keeping their ports open."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from threading import Event, Thread
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from msgspec import Struct
+
+from keyrig.hw._capture import Merger
+from keyrig.hw.errors import HardwareError
+from keyrig.hw.specs import FIELD_TYPES, FeedSpec
+from keyrig.hw.waiting import wait_readable
+
+if TYPE_CHECKING:
+    from keyrig.hw._capture import FeedLayout
+
+RETRY_S = 0.5
+# A Pico sends the lines that it printed while nobody listened 16 ms after its port is opened. And the first
+# bytes from any board may be the tail of a line: `23` of `1023`.
+STALE_NS = 100_000_000
+
+# Takes the feed's name, a line, what became of it (a LineKind), and its event or else the reason.
+LineObserver: TypeAlias = Callable[[str, bytes, int, bytes], None]
+FeedState: TypeAlias = Literal["up", "silent", "down"]
+_STATES: tuple[FeedState, ...] = ("down", "up", "silent", "down")
+
+
+class FeedStatus(Struct, frozen=True):
+    """Every line offered is delivered, skipped as being about something else, or lost."""
+
+    state: FeedState
+    reason: str  # why it is down or silent, why a field is ambiguous, or else why it last lost a line
+    offered: int
+    delivered: int
+    skipped: int
+    lost: int
+
+
+class Feed:
+    """`layout` is what the native reader needs to know."""
+
+    def __init__(self, spec: FeedSpec, observer: LineObserver | None = None) -> None:
+        # Imported here, so that a rig with no feed starts without compiling their patterns.
+        from keyrig.hw.serial.meanings import Meanings
+        from keyrig.hw.serial.shape import comma_code
+        from keyrig.hw.serial.units import is_unit_in_bytes
+
+        self.spec = spec
+        self.meanings = meanings = Meanings(spec)
+        match, groups = None, dict[str, int]()
+        if spec.pattern is not None:
+            from keyrig.hw.serial.pattern import Matcher
+
+            matcher = Matcher(spec.pattern, spec.read_fields)
+            match, groups = matcher.match, matcher.groups
+        constants = {name: str(value) for name, value in spec.constants.items()}
+        fields = tuple(
+            (name, FIELD_TYPES.index(kind), constants.get(name), name in spec.hex, name == spec.line_field)
+            for name, kind in spec.fields.items()
+        )
+        measured = sum(spec.is_measured(name) << at for at, name in enumerate(spec.fields))
+        # An event with an unknown id would be about no sensor, or a new one.
+        has_id = any(spec.fields[name] == "string" for name in spec.read_fields if name != spec.line_field)
+        self.layout: FeedLayout = (
+            *(spec.name, f"{spec.channel}/{spec.event}" if spec.channel else spec.event, fields),
+            *(spec.silent_ns, comma_code(spec.comma), spec.keep is not None, not has_id),
+            (match, tuple(groups.get(name, 0) for name in spec.fields), measured),
+            (
+                *(meanings.known, meanings.learn, is_unit_in_bytes, meanings.forget, meanings.withheld),
+                observer and partial(observer, spec.name),
+            ),
+        )
+
+    def status(self, merger: Merger, index: int) -> FeedStatus:
+        code, said, mid_line, *counts = merger.feed_status(index)
+        state, reason = _STATES[code], said.decode(errors="replace")
+        if state == "silent" and mid_line:
+            reason = "bytes came, but no line end: check the baud rate, and that the sketch uses println"
+        elif state != "down":
+            reason = "; ".join(self.meanings.doubts.copy().values()) or reason
+            reason = reason or (self.meanings.hint if state == "silent" else "")
+        return FeedStatus(state, _printable(reason), *counts)
+
+    def take_notes(self) -> list[str]:
+        """Advice on the config that has come up since the last call."""
+        notes, self.meanings.notes = self.meanings.notes, []
+        return [f"feed {self.spec.name}: {_printable(note)}" for note in notes]
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else " " if c == "\t" else "\N{REPLACEMENT CHARACTER}" for c in text)
+
+
+class PortKeeper:
+    """Opens each port, and again whenever it has gone. Each has a thread, since opening one can block."""
+
+    def __init__(self, feeds: Sequence[FeedSpec], merger: Merger, stale_ns: int) -> None:
+        self._feeds, self._merger, self._stale_ns = feeds, merger, stale_ns
+        self._threads: list[Thread] = []
+        self._closing = Event()
+        self._closed: tuple[int, int] | None = None
+
+    def start(self) -> None:
+        self._closed = os.pipe()
+        for index, spec in enumerate(self._feeds):
+            arguments = index, spec, self._closed[0]
+            self._threads.append(
+                Thread(target=self._keep, args=arguments, name=f"feed {spec.name}", daemon=True)
+            )
+            self._threads[-1].start()
+
+    def close(self) -> None:
+        """Call once the reader thread has stopped."""
+        self._closing.set()
+        if self._closed:
+            os.close(self._closed[1])
+            for thread in self._threads:
+                thread.join()
+            os.close(self._closed[0])
+
+    def _keep(self, index: int, spec: FeedSpec, closed: int) -> None:
+        from keyrig.hw.ports import open_port
+
+        told = None
+        while True:
+            try:
+                # It is closed before the next try, or a replugged board would come back under another name.
+                with open_port(spec.port, spec.baud) as fd:
+                    told = None
+                    wait_readable([self._merger.attach_port(index, fd, spec.baud, self._stale_ns), closed])
+            except HardwareError as error:
+                if str(error) != told:
+                    told = str(error)
+                    self._merger.report_down(index, told)
+            if self._closing.wait(RETRY_S):
+                return
