@@ -7,7 +7,8 @@ INSTALL := $(BIN)/python tools/install.py
 CHECK = sh tools/prerequisites.sh $(if $(wildcard $(BIN)/pip),$(BIN)/python,$(PYTHON))
 
 # The editable install is a tree of links, so it is redone when a file is added or C changes.
-SOURCES := $(sort $(shell find controller hw rules -type f -not -path '*/__pycache__/*'))
+# The build leaves its extensions among the sources, where they must not count as added files.
+SOURCES := $(sort $(shell find controller hw rules -type f -not -name '*.so' -not -path '*/__pycache__/*'))
 INSTALLED := $(VENV)/installed-$(firstword $(shell echo $(SOURCES) | cksum))
 
 .PHONY: demo test lint setup clean
