@@ -19,6 +19,7 @@ from keyrig.hw.errors import HardwareError
 
 STABLE_NAMES = Path("/dev/serial")
 TERMINALS = Path("/sys/class/tty")
+RUNNING_LOGINS = Path(r"/sys/fs/cgroup/system.slice/system-serial\x2dgetty.slice")
 _GROUP_MAY_USE = stat.S_IRGRP | stat.S_IWGRP
 _BUILT_IN_UART = re.compile(r"/dev/(serial|ttyAMA|ttyS)\d+")
 _PI_5_DEBUG_UART = "ttyAMA10"
@@ -138,7 +139,9 @@ def _driver(path: str) -> str:
 
 
 def _has_login(device: str) -> bool:
-    """udev gives a serial port to the group dialout. getty and login give it to tty."""
+    """After a boot the port may still be in dialout, and open. Once its getty has restarted, it is in tty."""
+    if os.path.isdir(RUNNING_LOGINS / f"serial-getty@{Path(device).name}.service"):
+        return True
     try:
         return grp.getgrgid(os.stat(device).st_gid).gr_name == "tty"
     except (OSError, KeyError):

@@ -15,12 +15,13 @@ DTR, RTS = termios.TIOCM_DTR, termios.TIOCM_RTS
 
 
 @pytest.fixture
-def uart(mocker):
+def uart(mocker, tmp_path):
     """Makes /dev/serial0 a link to this device, in this group."""
 
     def make(device, group):
         mocker.patch.object(ports, "os", wraps=os).R_OK = ports.os.W_OK = 0
-        ports.os.path = mocker.Mock(exists=lambda _: True, realpath=lambda _: f"/dev/{device}")
+        ports.os.path = mocker.Mock(wraps=os.path, exists=lambda _: True, realpath=lambda _: f"/dev/{device}")
+        mocker.patch.object(ports, "RUNNING_LOGINS", tmp_path)
         ports.os.stat = lambda _: os.stat(os.devnull)
         ports.os.access = lambda *_: False
         ports.os.getgroups = list
@@ -36,6 +37,15 @@ def test_a_uart_with_a_login_shell_needs_raspi_config_and_not_a_group(uart, devi
         ports.open_port("/dev/serial0", 9600).__enter__()
     assert "dialout" not in str(refusal.value)
     assert ("are /dev/ttyAMA0" in str(refusal.value)) == (device == "ttyAMA10")
+
+
+def test_a_login_shell_is_found_while_its_port_is_still_open_to_dialout(uart, tmp_path):
+    uart("ttyS0", "dialout")
+    ports.os.access = lambda *_: True
+    (tmp_path / "serial-getty@ttyAMA10.service").mkdir()
+    assert ports.port_problem("/dev/serial0") is None
+    (tmp_path / "serial-getty@ttyS0.service").mkdir()
+    assert "login shell" in ports.port_problem("/dev/serial0")
 
 
 @pytest.mark.parametrize(("device", "group"), [("ttyS0", "dialout"), ("pts/3", "tty")])
