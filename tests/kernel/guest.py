@@ -8,13 +8,13 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 # Generous: the guest is emulated, and the host may be busy.
-COMMAND_LIMIT_S = 400
+COMMAND_LIMIT_S = 900
 WAIT_LIMIT_S = 120
 
 
-def built(script):
+def built(script, *words):
     """The cached folder that one of the image scripts has filled."""
-    command = [HERE.parent / "cached.sh", HERE / "image" / script]
+    command = [HERE.parent / "cached.sh", HERE / "image" / script, *words]
     return Path(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip())
 
 
@@ -29,8 +29,8 @@ def wait_until(condition, what):
 class Guest:
     """`share` appears read-only at /mnt, and must hold agent.py. Nothing written to the disk is kept."""
 
-    def __init__(self, share, console):
-        kernel, root = built("kernel.sh"), built("root.sh")
+    def __init__(self, share, console, release, packages):
+        kernel, root = built("kernel.sh"), built("root.sh", release, *packages)
         self._console = console
         self._agent, agent_end = _channel()
         self._monitor, monitor_end = _channel()

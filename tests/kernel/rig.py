@@ -7,7 +7,7 @@ from tests.kernel.guest import wait_until
 
 KEY_A, KEY_B, FIRE = 17, 27, 22
 CLONE = "/home/pi/keyrig"
-INSTALL = f"sudo {CLONE}/.venv/bin/python -m keyrig install-service"
+INSTALL = f"sudo {CLONE}/.venv/bin/keyrig install-service"
 CONFIG = "/etc/keyrig/keyrig.toml"
 RULE = "/etc/keyrig/two_key.toml"
 ORDERS = "/var/lib/keyrig/orders"
@@ -24,9 +24,12 @@ class Rig:
     def __init__(self, guest):
         self.guest = guest
         self.shipped_rule = guest.run(f"cat {RULE}")
+        self._has_pin_libraries = False
 
     def start(self, config="", window="1s", unit="", backend="gpiod"):
         """Start afresh, with no orders. The LED stays lit for long, so that a slow guest cannot miss it."""
+        if backend != "gpiod":
+            self.add_pin_libraries()
         self.guest.run("systemctl stop keyrig")
         if backend != "gpiod":
             config += f'[gpio]\nbackend = "{backend}"'
@@ -36,7 +39,8 @@ class Rig:
             unit += f"\nEnvironment=RPI_LGPIO_REVISION={PI_4_REVISION}"
         self.guest.write(CONFIG, f'rules = ["two_key.toml"]\n[leds.led]\npin = 24\ntime = "600s"\n{config}')
         self.set_window(window)
-        self.guest.write(DROP_IN, f"[Service]\n{unit}")
+        # A denied system call is made fatal, so that no test can pass over one.
+        self.guest.write(DROP_IN, f"[Service]\nSystemCallErrorNumber=kill\n{unit}")
         self.pins(f"""
             rm -rf /var/lib/keyrig/*
             journalctl --sync
@@ -46,6 +50,13 @@ class Rig:
             systemctl daemon-reload
             systemctl start keyrig
         """)
+
+    def add_pin_libraries(self):
+        """As docs/wiring.md says to. Only for the tests that need them, since lgpio has to be compiled."""
+        if not self._has_pin_libraries:
+            self.start()
+            self.guest.run(as_pi(f"cd {CLONE}; make setup EXTRAS=rpi-lgpio; {INSTALL}"))
+            self._has_pin_libraries = True
 
     def set_window(self, window):
         assert '"1s"' in self.shipped_rule

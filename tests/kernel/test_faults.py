@@ -98,6 +98,7 @@ def test_a_usb_serial_port_recovers_from_a_replug(rig):
     assert rig.guest.run(f"realpath {PORT}") == "/dev/ttyUSB0"
 
     events = [line.split(",")[1:] for line in rig.stop_and_replay().splitlines()]
+    rig.guest.unplug_usb_serial()
     assert [event for event in events if event[:1] == ["Oven"]] == [["Oven", "21.5"], ["Oven", "42.5"]]
 
 

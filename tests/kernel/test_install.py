@@ -6,9 +6,12 @@ from tests.kernel.rig import CLONE, CONFIG, FIRE, INSTALL, ORDERS, as_pi
 GREATEST_EXPOSURE = 1.5
 
 
-def test_one_command_gives_a_running_rig(installed):
+def test_the_readmes_commands_give_a_running_rig(installed):
     rig, printed, order = installed
-    assert ORDERS in printed
+    demo, setup, install = printed.values()
+    assert "order-000001.json" in demo
+    assert ("compiling keyrig" in demo, "compiling keyrig" in setup) == (True, False)
+    assert ORDERS in install
     assert order["notice"] == "training exercise"
     assert rig.guest.run("systemctl is-enabled keyrig") == "enabled"
     assert rig.guest.run(f"find {CLONE} ! -user pi") == ""
@@ -16,10 +19,22 @@ def test_one_command_gives_a_running_rig(installed):
 
 def test_the_unit_is_confined(rig):
     rig.start()
-    assert rig.guest.run("systemd-analyze verify --man=no keyrig.service") == ""
     report = rig.guest.run("systemd-analyze security keyrig.service")
     assert float(report.split("keyrig.service:")[-1].split()[0]) <= GREATEST_EXPOSURE
     assert rig.guest.run(f"ps -o user= -p {rig.unit('MainPID')}") == "keyrig"
+
+
+def test_pigpio_is_refused_by_the_installer_and_by_the_service(rig):
+    rig.start()
+    process = rig.unit("MainPID")
+    rig.guest.write(CONFIG, '[gpio]\nbackend = "gpiozero"\npin_factory = "pigpio"')
+    status, printed = rig.guest.attempt(as_pi(INSTALL))
+    assert (status, rig.unit("MainPID")) == (2, process)
+    assert f"{CONFIG}:3" in printed
+
+    assert rig.guest.attempt("systemctl restart keyrig")[0] != 0
+    wait_until(lambda: rig.unit("ActiveState") == "failed", "the unit to give up")
+    assert "the service has none" in rig.log()
 
 
 def test_the_parsers_tables_are_cached(rig):

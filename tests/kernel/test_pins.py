@@ -95,7 +95,8 @@ def test_a_step_of_the_wall_clock_changes_no_window(rig):
 
 def test_a_busy_pin_names_its_holder(rig):
     rig.start()
-    rig.guest.run(f"systemctl stop keyrig; systemd-run --unit=holder gpiomon gpiochip0 {KEY_B}")
+    hold = f"gpiomon --chip gpiochip0 {KEY_B} || gpiomon gpiochip0 {KEY_B}"  # libgpiod 2, or 1
+    rig.guest.run(f"systemctl stop keyrig; systemd-run --unit=holder sh -c '{hold}'")
     try:
         wait_until(lambda: "gpiomon" in rig.guest.run("gpioinfo"), "gpiomon to claim its pin")
         for command in ("keyrig doctor", "keyrig run --orders /tmp/orders"):

@@ -1,9 +1,15 @@
-# Leaves `root.img` in the current folder: a small Debian 12 with systemd and one ordinary user, `pi`.
+# Leaves `root.img` in the current folder: the Debian release $1, with systemd, one ordinary user, `pi`,
+# and the packages that the other arguments name, without those that they only recommend.
 # It knows nothing of keyrig, and has no gpio group: `keyrig install-service` must bring all it needs.
 
-mmdebstrap --variant=apt --include=systemd,systemd-sysv,udev,dbus,python3,python3-venv,gpiod,sudo,procps,tzdata \
+release=$1
+shift
+# The tests' own tools are only downloaded, so that they cannot hide a package that the README leaves out.
+download='env -u APT_CONFIG chroot "$1" apt-get install -yd --no-install-recommends -o Dir::Cache::archives=/opt'
+mmdebstrap --variant=apt --include="systemd systemd-sysv udev dbus sudo passwd login $*" \
     --customize-hook='chroot "$1" useradd --create-home --shell /bin/bash --groups dialout pi' \
-    bookworm root
+    --customize-hook="$download gpiod procps tzdata swig" \
+    "$release" root
 chmod 700 root/home/pi
 echo 'pi ALL=(ALL) NOPASSWD: ALL' >root/etc/sudoers.d/pi
 echo guest >root/etc/hostname
@@ -23,5 +29,5 @@ ln -s ../test-agent.service root/etc/systemd/system/multi-user.target.wants/
 # Stepping the clock would start these, in the middle of a test.
 rm -f root/etc/systemd/system/timers.target.wants/*
 
-mke2fs -q -t ext4 -d root root.img 900M
+mke2fs -q -t ext4 -d root root.img 2G
 rm -rf --one-file-system root
