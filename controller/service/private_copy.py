@@ -76,12 +76,15 @@ def build(folder: Path, final: Path) -> None:
 
 
 def remove_roots_bytecode() -> None:
-    """Under sudo, Python leaves root's folders in the user's clone, and the next `make` there would fail."""
+    """Under sudo, Python leaves root's files in the user's clone, and the next `make` there would fail."""
     package = Path(keyrig.__path__[0])
     if package.stat().st_uid != 0:
         for cache in list(package.rglob("__pycache__")):
             if cache.lstat().st_uid == 0:
                 shutil.rmtree(cache)
+        for file in list(package.rglob("*.pyc")):
+            if file.lstat().st_uid == 0:
+                file.unlink()
 
 
 def _libraries(own: metadata.Distribution) -> Iterator[metadata.Distribution]:
