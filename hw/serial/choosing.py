@@ -64,7 +64,7 @@ class Chooser:
         if quantity in self._seen or len(self._seen) < MAX_RIVALS:
             sighting = self._seen.setdefault(quantity, _Sighting(self._lines))
             sighting.last_line = self._lines
-            sighting.times += was_torn or not sighting.times
+            sighting.times += 1
         self._seen = {
             quantity: sighting
             for quantity, sighting in self._seen.items()
@@ -80,5 +80,5 @@ class Chooser:
 
     @property
     def is_undecided(self) -> bool:
-        """Whether a rival may yet be forgotten, for which every line has to be seen."""
-        return bool(self.rivals()) and any(sighting.times == 1 for sighting in self._seen.values())
+        """Whether a quantity has come only once. Every line must be seen until it returns or is forgotten."""
+        return any(sighting.times == 1 for sighting in self._seen.values())

@@ -157,7 +157,7 @@ class Meanings:
             if is_real and chooser.see(found[0]):
                 self.known.clear()
                 self.doubts.pop(name, None)
-            self._is_final &= not chooser.is_undecided
+            self._is_final &= not (is_real and chooser.is_undecided)
             doubt = self._doubt(name, shape, found)
             places[name] = None if doubt else self._place(name, shape, value)
             if doubt and name not in self.doubts:

@@ -150,6 +150,11 @@ def test_a_rival_that_came_once_is_forgotten_and_one_that_came_twice_is_not():
     assert hear(["heat: 21 C", "heat: 21 K", "heat: 21 K", *clean], "heat").outcomes[-1] is None
 
 
+def test_a_quantity_that_came_twice_is_not_forgotten_when_another_takes_over():
+    heard = hear(["heat: 21 C"] * 2 + ["heat: 70 F"] * 2 * LINES_TO_FORGET, "heat")
+    assert heard.outcomes == [21] * 2 + [None] * 2 * LINES_TO_FORGET
+
+
 def test_a_wrong_label_is_explained_with_the_right_one():
     heard = hear(["Probe C: 22.50"], "heat")
     assert [again.outcomes for again in heard.with_advice(heard.hint)] == [[22.5]]
@@ -163,7 +168,7 @@ def test_the_shapes_that_are_remembered_are_bounded(mocker):
 
 
 def test_lines_past_the_allowance_for_new_shapes_are_lost(mocker):
-    mocker.patch("keyrig.hw.serial.allowance.Allowance.start", side_effect=[0.0, None])
+    mocker.patch("keyrig.hw.serial.allowance.Allowance.start", side_effect=[0.0, 0.0, None])
     heard = hear(["heat: 1", "heat: 2", "heat = 3", "heat: 4"], "heat")
     assert heard.outcomes == [1, 2, LOST, 4] and "new shapes" in heard.status.reason
 
