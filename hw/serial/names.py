@@ -11,8 +11,8 @@ from keyrig.hw.serial.units import is_unit, plain_unit
 
 ANY_HEADING = "* "
 BY_PLACE = re.compile(r"(?:.* )?value[0-9]+(?: .*)?")
-# The best match wins, in this order. A short name is one without the heading, or the label's own unit.
-EXACT, EXACT_SHORT, LOOSE, LOOSE_SHORT, RUN_TOGETHER, IN_ORDER = range(6)
+# The best match wins, in this order. A name is altered if it has a heading to add, or a unit to drop.
+EXACT, EXACT_ALTERED, LOOSE, LOOSE_ALTERED, RUN_TOGETHER, IN_ORDER = range(6)
 
 _UNIT_IN_LABEL = re.compile(r"(.*?\S)(?: ?[(\[]([^()\[\]]+)[)\]]| ([*°%]\S*)| is)")
 
@@ -31,7 +31,7 @@ def unit_of(quantity: Quantity) -> str:
 
 
 def names_of(quantity: Quantity, is_extra: bool = False) -> Iterator[tuple[str, bool]]:
-    """Each with whether it is short. The plainest come first."""
+    """Each with whether it differs from the label as printed. The plainest come first."""
     labels = [(quantity.label, False)]
     if (found := _UNIT_IN_LABEL.fullmatch(quantity.label)) and is_unit(found[2] or found[3] or "s"):
         labels.append((found[1], True))
@@ -40,22 +40,25 @@ def names_of(quantity: Quantity, is_extra: bool = False) -> Iterator[tuple[str, 
     endings += [f".{quantity.index}"] if quantity.index else []
     endings += [f" of {quantity.out_of}"] if quantity.out_of else []
     for ending in endings:
-        for label, is_short in labels:
+        for label, is_altered in labels:
             if quantity.heading:
                 # A tag is no part of a place's name, or `value2` would prefer the lines that have none.
-                yield label + ending, is_short or not quantity.out_of
-            yield f"{quantity.heading} {label}{ending}".strip(), is_short
+                is_altered |= not quantity.out_of
+                yield label + ending, is_altered
+            yield f"{quantity.heading} {label}{ending}".strip(), is_altered
 
 
 def rank(wanted: str, quantity: Quantity, is_extra: bool = False) -> int | None:
     wanted = " ".join(wanted.split())
     loose = _loosely(wanted)
+    if not wanted.endswith(f".{quantity.index}"):
+        quantity = replace(quantity, index=0)  # or `sensor1` would find the 1 of `Sensor 1 512`
     ranks = []
-    for name, is_short in names_of(quantity, is_extra):
+    for name, is_altered in names_of(quantity, is_extra):
         if " ".join(name.split()) == wanted:
-            ranks.append(EXACT + is_short)
+            ranks.append(EXACT + is_altered)
         elif loose and _loosely(name) == loose:
-            ranks.append(LOOSE + is_short)
+            ranks.append(LOOSE + is_altered)
         elif loose and re.sub(r"\.(?!0)", "", _loosely(name)) == loose:
             ranks.append(RUN_TOGETHER)  # pm25 finds `PM 2.5`, but pm10 must not find `PM 1.0`
     return min(ranks, default=None)

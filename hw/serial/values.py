@@ -39,6 +39,9 @@ _NUMBERED_CHANNELS = _regex(r"\s*#:#(?:[\s,;|]+#:#)+[\s,;|]*")
 _QUOTED = _regex(r"""(?:"([^"]*)"|'([^']*)')(?=[\s,;|)\]]|$)""")
 _LABEL = _regex(r"((?:#:#:#|[^,;|\t:=])++)[:=]++[ \t]*+|([^\s,;|:=\[]+)\[(?=#\](?!\s*[:=]))")
 _PAIR = _regex(rf"((?:[^\W\d_][^\s,;|]* ){{1,3}}?) *(?=(?:#|{_NOT_A_NUMBER})(?!\w*[:=]))")
+# These units are more often the first word of a label, if one follows: `Step count: 9`.
+_START_OF_LABEL = _regex(r" (?:step|count|ph|second|minute|hour|day|byte|amp|(min)) [^\W\d_][^,;|\t]*[:=]")
+_MAX = _regex(r"\bmax")
 _REST_OF_PAIR = _regex(r" #(?:$|[,;|\t]| (?![cf]\b)[a-z]+ #)")
 _PHRASE = _regex(r"[^,;|\t]*")
 _GAP = _regex(r"(?:[\s,;|)\]]|[.!](?=\s|$)|->|- (?=[^\W\d_][^,;|\t]*[:=])|[/=(\[] ?(?=#))*+")
@@ -197,6 +200,9 @@ class _Scanner:
     def _is_unit(self, found: re.Match[str]) -> bool:
         """In `a: 1 V: 2` and `a 1 g 2` the letter is a label."""
         text, end = self._text, found.end()
+        # `min` is minutes, unless there is a `max` to go with it.
+        if (word := _START_OF_LABEL.match(text, found.start())) and (not word[1] or _MAX.search(text)):
+            return False
         if found[1] and (_EQUALS.match(text, end) or self._is_next_pair(found)):
             return False
         ends_well = _AFTER_NUMBER.match(text, end) or text.startswith("/", end)
