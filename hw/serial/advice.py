@@ -9,6 +9,7 @@ from keyrig.hw.serial.shape import MASKS, Quantity, Shape
 from keyrig.hw.specs import FeedSpec
 
 MAX_CHOICES = 4
+MAX_IGNORED = 200  # characters
 
 
 def toml_value(value: str | Sequence[str] | Mapping[str, str]) -> str:
@@ -60,5 +61,7 @@ def comma_lines(spec: FeedSpec, shape: Shape) -> list[str]:
 
 
 def ignore_lines(spec: FeedSpec, shape: Shape) -> list[str]:
-    words = max(re.split(f"[{MASKS}]", shape.text), key=len).strip()[:40]
+    """The line's own words, as far as a message has room for them. Its numbers would not count."""
+    words = re.sub(f"[{MASKS}]", "0", shape.text)
+    words = words if len(words) <= MAX_IGNORED else re.sub(r"\w*$", "", words[:MAX_IGNORED])
     return [f"ignore = {toml_value([*spec.ignore, words])}"] if re.search(r"[^\W\d_]", words) else []

@@ -7,11 +7,10 @@ from keyrig.hw.serial import advice, names
 from keyrig.hw.serial.allowance import Allowance
 from keyrig.hw.serial.choosing import Candidate, Chooser
 from keyrig.hw.serial.objects import unescape
-from keyrig.hw.serial.other_lines import LineKind, NoReading, judge_unmatched, judge_unread
+from keyrig.hw.serial.other_lines import LineKind, NoReading, is_failure, judge_unmatched, judge_unread
 from keyrig.hw.serial.prose import BOOLEAN_WORDS, is_sentence, tag_of
 from keyrig.hw.serial.shape import NUMBER, Kind, Shape, Unreadable, Value
 from keyrig.hw.serial.values import find_values
-from keyrig.hw.serial.words import reports_failure
 from keyrig.hw.specs import WHOLE_LINE, FeedSpec
 
 MAX_SHAPES = 4096
@@ -108,9 +107,10 @@ class Meanings:
         best = {
             name: found for name, found in matches.items() if found[0].rank <= self._choosers[name].best_rank
         }
-        if self._takes_line and reports_failure(said):
+        has_failed = is_failure(spec, shape, said)
+        if self._takes_line and has_failed:
             return self._reading(dict.fromkeys(self._choosers.keys() - {spec.line_field}), set())
-        if best and not reports_failure(said) and not any(is_sentence(shape, word, taken) for word in words):
+        if best and not has_failed and not any(is_sentence(shape, word, taken) for word in words):
             return self._take(shape, best)
         if self._takes_line:
             return self._reading({}, set())

@@ -1,13 +1,16 @@
 """Whether a line that is no reading is harmless, or puts the last reading in doubt."""
 
+import re
 from enum import IntEnum
 from typing import TypeAlias
 
 from keyrig.hw.serial import advice
 from keyrig.hw.serial.prose import is_prose, tag_of
 from keyrig.hw.serial.shape import Kind, Shape, Value
-from keyrig.hw.serial.words import reports_failure, reports_progress
+from keyrig.hw.serial.words import gives_all_clear, has_words, reports_failure, reports_progress
 from keyrig.hw.specs import FeedSpec
+
+_NO_NUMBER = re.compile(r"(?:nan|ovf|\binf)(?![a-z])", re.IGNORECASE)
 
 
 class LineKind(IntEnum):
@@ -22,16 +25,24 @@ class LineKind(IntEnum):
 NoReading: TypeAlias = tuple[LineKind, str, str]  # with the reason, and a remedy to follow the quoted line
 
 
+def is_failure(spec: FeedSpec, shape: Shape, text: str) -> bool:
+    """Whether this part of a line reports one. To ignore `Motion` is not to ignore `Motion sensor failed`."""
+    return reports_failure(text) and not any(map(reports_failure, _ignored_words(spec, shape)))
+
+
 def judge_unmatched(spec: FeedSpec, shape: Shape) -> NoReading:
-    return _by_words(spec, shape) or (LineKind.OTHER, "the pattern does not match", "")
+    if verdict := _by_words(spec, shape):
+        return verdict
+    if _NO_NUMBER.search(shape.text):
+        return LineKind.REMARK, "the pattern does not match", _if_harmless(spec, shape)
+    return LineKind.OTHER, "the pattern does not match", ""
 
 
 def judge_unread(spec: FeedSpec, shape: Shape, values: list[Value], has_match: bool) -> NoReading:
     """`has_match` is for a line with a value that a field would take, had it seen no better match."""
     labels = list(dict.fromkeys(shape.show(value.label) for value in values if value.label))
-    # `Error: 5` may be a failure, or a controller's usual report of its error.
-    is_count = bool(labels) and not has_match and all(value.kind is Kind.NUMBER for value in values)
-    if verdict := _by_words(spec, shape, LineKind.REMARK if is_count else LineKind.FAILURE):
+    is_report = bool(labels) and not has_match and all(_is_no_alarm(shape, value) for value in values)
+    if verdict := _by_words(spec, shape, LineKind.REMARK if is_report else LineKind.FAILURE):
         return verdict
     if has_match or is_prose(shape, values):
         kind = LineKind.OTHER if reports_progress(shape.text) else LineKind.REMARK
@@ -45,18 +56,25 @@ def judge_unread(spec: FeedSpec, shape: Shape, values: list[Value], has_match: b
     return LineKind.FAILURE, "the line does not have one value for each field", remedy
 
 
+def _is_no_alarm(shape: Shape, value: Value) -> bool:
+    """`Error: 5` may be a controller's usual report of its error, and `Fault: false` is good news."""
+    text = shape.text[value.start : value.end]
+    if value.kind is not Kind.TEXT:
+        return not (value.is_heading and reports_failure(value.label))
+    return not reports_failure(text) and (gives_all_clear(text) or not reports_failure(value.label))
+
+
 def _by_words(spec: FeedSpec, shape: Shape, failure: LineKind = LineKind.FAILURE) -> NoReading | None:
-    letters = _letters(shape.text)
-    if any(_letters(words) in letters for words in spec.ignore):
-        return LineKind.OTHER, "it is listed in `ignore`", ""
-    if reports_failure(shape.text):
+    if is_failure(spec, shape, shape.text):
         return failure, "the sketch reports a failure", _if_harmless(spec, shape)
+    if _ignored_words(spec, shape):
+        return LineKind.OTHER, "it is listed in `ignore`", ""
     return None
+
+
+def _ignored_words(spec: FeedSpec, shape: Shape) -> list[str]:
+    return [words for words in spec.ignore if has_words(shape.text, words)]
 
 
 def _if_harmless(spec: FeedSpec, shape: Shape) -> str:
     return advice.write(spec, advice.ignore_lines(spec, shape), "If that is harmless, in")
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalpha, text.casefold()))

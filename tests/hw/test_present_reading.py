@@ -16,6 +16,9 @@ from tests.hw.feed_support import LOST, SKIPPED, hear
             "Fühler antwortet nicht",
         ),
         *('{"heat": 5', "1,2,3", "Retrying...", "ERROR: heat: -127", "Traceback (most recent call last):"),
+        *("Probe not answering...", "Waiting for the probe...", "Read not successful", "Reading is wrong"),
+        *("*** OVERHEAT ***", "???", "probe: not detected", "Fault: true", "Checksum wrong"),
+        *("E (2050) i2c: code: 263", "\x1b[0;31mE (2050) probe: crc 5\x1b[0m"),
     ],
 )
 def test_a_bad_line_ends_the_reading_at_once(line):
@@ -24,7 +27,18 @@ def test_a_bad_line_ends_the_reading_at_once(line):
 
 
 @pytest.mark.parametrize(
-    "line", ["Asking the probes...OK", "-------", "Reading...", "damp: 40", "fan: off", "== Status ==", "  "]
+    "line",
+    [
+        "Asking the probes...OK",
+        "Checksum OK",
+        "motion: not detected",
+        "-------",
+        "Reading...",
+        "damp: 40",
+        "fan: off",
+        "== Status ==",
+        "  ",
+    ],
 )
 def test_a_harmless_line_loses_nothing(line):
     heard = hear([line, "Probe C: 22.50"] * 3 + [line], "Probe C")
@@ -44,7 +58,30 @@ def test_a_failure_never_becomes_routine():
     assert hear(["heat: 1", "Read failed"] * 6, "heat").outcomes == [1, LOST] * 6
 
 
-@pytest.mark.parametrize("line", ["Motion in zone 3!", "Self-test: 0 faults found"])
+@pytest.mark.parametrize(
+    "line",
+    ["Errors: none", "Fault: false", "Flame not detected", "Packets lost: 0, state: idle", '{"error": null}'],
+)
+def test_good_news_in_the_words_of_bad_news_becomes_routine(line):
+    assert hear(["heat: 1", line] * 4, "heat").outcomes[-2:] == [1, SKIPPED]
+
+
+def test_ignoring_goes_by_whole_words_and_hides_no_failure_that_it_does_not_name():
+    lines = ["Motion!", "Motion sensor failed", "Probe broken"]
+    outcomes = [hear(["heat: 1", line], "heat", ignore=("motion", "ok")).outcomes[1] for line in lines]
+    assert outcomes == [SKIPPED, LOST, LOST]
+
+
+def test_the_offered_ignore_line_lets_a_reading_through_that_only_sounds_like_a_failure():
+    heard = hear(["Error X: 5 Y: 3", "Error X: 6 Y: 4"], "Error Y")
+    assert heard.outcomes == [LOST, LOST]
+    assert [again.outcomes for again in heard.with_advice(heard.status.reason)] == [[3, 4]]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["Motion in zone 3!", "Self-test: 0 faults found", "Connection statistics: 0 errors", "E (9) rf: busy"],
+)
 def test_the_offered_ignore_line_makes_a_remark_harmless(line):
     heard = hear(["heat: 1", line], "heat")
     assert heard.outcomes == [1, LOST]
@@ -52,7 +89,8 @@ def test_the_offered_ignore_line_makes_a_remark_harmless(line):
 
 
 def test_a_pattern_skips_other_lines_but_not_a_failure():
-    assert hear(["T1", "Motion", "Read failed"], "t", pattern=r"T(?P<t>\d)").outcomes == [1, SKIPPED, LOST]
+    lines = ["T1", "Motion", "Read failed", "T2", "Tnan"]
+    assert hear(lines, "t", pattern=r"T(?P<t>\d)").outcomes == [1, SKIPPED, LOST, 2, LOST]
 
 
 def test_losses_are_told_before_the_next_reading_and_never_after_it():
