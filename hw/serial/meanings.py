@@ -114,7 +114,8 @@ class Meanings:
             return self._take(shape, best)
         if self._takes_line:
             return self._reading({}, set())
-        return self._no_reading(shape, judge_unread(spec, shape, values, has_match=bool(matches)))
+        firsts = {name: found[0].value for name, found in matches.items()}
+        return self._no_reading(shape, judge_unread(spec, shape, values, firsts, self._has_read))
 
     def _by_label(self, shape: Shape, values: list[Value]) -> dict[str, list[Candidate]]:
         def match(tag: str) -> dict[str, list[Candidate]]:
@@ -123,7 +124,12 @@ class Meanings:
 
         # A first word that a field takes is an id, and no tag that says what kind of line this is.
         is_id = any(re.fullmatch(r"(\* )?value1", chooser.wanted) for chooser in self._choosers.values())
-        return match("" if is_id else tag_of(shape, values))
+        matches = match("" if is_id else tag_of(shape, values))
+        if all(value.kind is Kind.TEXT and not value.label for value in values) and not any(
+            self._fits(name, shape, found[0].value) for name, found in matches.items()
+        ):
+            return {}  # `Reading...` is not an unknown `value1`
+        return matches
 
     def _in_order(self, shape: Shape, values: list[Value]) -> dict[str, list[Candidate]]:
         """A labelled value is never taken by its place: `Error: 5` is no temperature."""
@@ -163,6 +169,8 @@ class Meanings:
             if doubt and name not in self.doubts:
                 self.notes.append(f"{name} is unknown: {doubt}")
                 self.doubts[name] = self.notes[-1]
+        if not self._has_read:
+            self.known.clear()  # other lines may now put a reading in doubt
         self._has_read, self.hint = True, ""
         return self._reading(
             places, {name for name in matches if spec.is_measured(name, matches[name][0].value.unit)}

@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 from typing import TypeAlias
 
-from keyrig.hw.serial import advice
+from keyrig.hw.serial import advice, names
 from keyrig.hw.serial.prose import is_prose, tag_of
 from keyrig.hw.serial.shape import Kind, Shape, Value
 from keyrig.hw.serial.words import gives_all_clear, has_words, reports_failure, reports_progress
@@ -38,22 +38,43 @@ def judge_unmatched(spec: FeedSpec, shape: Shape) -> NoReading:
     return LineKind.OTHER, "the pattern does not match", ""
 
 
-def judge_unread(spec: FeedSpec, shape: Shape, values: list[Value], has_match: bool) -> NoReading:
-    """`has_match` is for a line with a value that a field would take, had it seen no better match."""
+def judge_unread(
+    spec: FeedSpec, shape: Shape, values: list[Value], matches: dict[str, Value], has_read: bool
+) -> NoReading:
+    """`matches` has the values that fields would take, had they seen no better match and no failure."""
     labels = list(dict.fromkeys(shape.show(value.label) for value in values if value.label))
-    is_report = bool(labels) and not has_match and all(_is_no_alarm(shape, value) for value in values)
+    is_report = bool(labels) and not matches and all(_is_no_alarm(shape, value) for value in values)
     if verdict := _by_words(spec, shape, LineKind.REMARK if is_report else LineKind.FAILURE):
         return verdict
-    if has_match or is_prose(shape, values):
+    for field, value in matches.items():
+        if value.heading:
+            lines = advice.label_lines(spec, field, [names.ANY_HEADING + _wanted(spec, field)])
+            remedy = advice.write(spec, lines, "If it is the same thing, in")
+            return LineKind.REMARK, f"the label of {field} has a heading that it lacks in other lines", remedy
+    if matches or is_prose(shape, values):
         kind = LineKind.OTHER if reports_progress(shape.text) else LineKind.REMARK
         return kind, "the line is no reading", _if_harmless(spec, shape) if kind is LineKind.REMARK else ""
     if labels:
         remedy = advice.write(spec, advice.label_lines(spec, spec.read_fields[0], labels))
-        return LineKind.OTHER, "no label in the line is one of the feed's fields or labels", remedy
+        reason = "no label in the line is one of the feed's fields or labels"
+        if has_read and _mentions_a_field(spec, values):
+            return LineKind.REMARK, reason, _if_harmless(spec, shape)
+        return LineKind.OTHER, reason, remedy
     if (tag := tag_of(shape, values)) and (spec.labels or tag.startswith("$")):
         return LineKind.OTHER, "the line has none of the feed's values", ""
     remedy = advice.write(spec, advice.comma_lines(spec, shape))
     return LineKind.FAILURE, "the line does not have one value for each field", remedy
+
+
+def _wanted(spec: FeedSpec, field: str) -> str:
+    return spec.labels.get(field, field).removeprefix(names.ANY_HEADING)
+
+
+def _mentions_a_field(spec: FeedSpec, values: list[Value]) -> bool:
+    """`High heat: 55` may have come in place of `heat: 55`. `A1` is plainly not `A0`, so digits rule it out."""
+    wanted = [_wanted(spec, field) for field in spec.read_fields]
+    plain = [label for label in wanted if re.fullmatch(r"(?:[^\W\d]|\s)+", label)]
+    return any(has_words(value.label, label) for value in values for label in plain)
 
 
 def _is_no_alarm(shape: Shape, value: Value) -> bool:

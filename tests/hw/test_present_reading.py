@@ -45,6 +45,27 @@ def test_a_harmless_line_loses_nothing(line):
     assert heard.timeline == [["T", "22.50"]] * 3 and heard.status.lost == 0
 
 
+@pytest.mark.parametrize("line", ["High heat: 55", "heat too high: 55", "state: too hot heat: 55"])
+def test_a_longer_label_in_place_of_the_fields_own_ends_the_reading(line):
+    assert hear([line, "heat: 21", line], "heat").outcomes == [SKIPPED, 21, LOST]
+
+
+def test_a_longer_label_in_every_round_becomes_routine_and_another_number_is_another_label():
+    assert hear(["heat: 21", "Heat index: 25"] * 4, "heat").outcomes[-2:] == [21, SKIPPED]
+    assert hear(["A0: 21", "A1: 25"], "A0").outcomes == [21, SKIPPED]
+
+
+def test_a_reading_under_a_new_heading_is_not_advised_to_be_ignored():
+    heard = hear(["heat: 21", "ALERT! heat: 55"], "heat")
+    assert heard.outcomes == [21, LOST]
+    assert [again.outcomes for again in heard.with_advice(heard.status.reason)] == [[21, 55]]
+
+
+def test_words_are_no_reading_for_a_field_that_is_picked_by_its_place():
+    lines = ["512,3", "Reading...", "513,3", "Button pressed"]
+    assert hear(lines, "value1").outcomes == [512, SKIPPED, 513, LOST]
+
+
 def test_a_banner_loses_nothing():
     assert hear(["Probe demo, by a maker", "heat: 1"], "heat").outcomes == [SKIPPED, 1]
 
