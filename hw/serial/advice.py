@@ -41,10 +41,12 @@ def label_lines(spec: FeedSpec, field: str, labels: Sequence[str]) -> list[str]:
 
 
 def picking_lines(spec: FeedSpec, field: str, rivals: Sequence[Quantity]) -> list[str]:
-    """A line to pick each. Where they differ only in a heading that may be a count, one to take them all."""
+    """A line to pick each. Where they differ only in what may be a count or a state, one to take them all."""
     telling = (names.telling_name(one, [other for other in rivals if other != one]) for one in rivals)
     labels = [name for name in telling if name][:MAX_CHOICES]
-    if len({(one.label, one.unit, one.index, re.sub("[0-9]", "", one.heading)) for one in rivals}) == 1:
+    kinds = {(one.label, one.unit, one.index, re.sub("[0-9]", "", one.heading)) for one in rivals}
+    places = {(one.label, one.unit, one.out_of) for one in rivals}
+    if len(kinds) == 1 or (len(places) == 1 and rivals[0].out_of):
         labels = [*labels[: MAX_CHOICES - 1], names.ANY_HEADING + rivals[0].label]
     return label_lines(spec, field, labels)
 

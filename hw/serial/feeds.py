@@ -31,7 +31,7 @@ class FeedStatus(Struct, frozen=True):
     """Every line offered is delivered, skipped as being about something else, or lost."""
 
     state: FeedState
-    reason: str  # why it is down or silent, why a field is ambiguous, or else why it last lost a line
+    reason: str  # why it is down or silent, or else why it last lost a line and why a field is ambiguous
     offered: int
     delivered: int
     skipped: int
@@ -79,7 +79,7 @@ class Feed:
         if state == "silent" and mid_line:
             reason = "bytes came, but no line end: check the baud rate, and that the sketch uses println"
         elif state != "down":
-            reason = "; ".join(self.meanings.doubts.copy().values()) or reason
+            reason = "; ".join(filter(None, [reason, *self.meanings.doubts.copy().values()]))
             reason = reason or (self.meanings.hint if state == "silent" else "")
         return FeedStatus(state, _printable(reason), *counts)
 

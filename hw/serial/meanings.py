@@ -39,7 +39,7 @@ class Meanings:
     def forget(self) -> None:
         spec = self._spec
         self._choosers = {name: Chooser(spec.labels.get(name, name)) for name in spec.read_fields}
-        self._has_read, self._withheld = False, 0
+        self._has_read = self._has_offered_keep = False
         self.known.clear()
         self.doubts.clear()
 
@@ -61,13 +61,14 @@ class Meanings:
 
     def withheld(self, fields: int) -> None:
         """The native reader has left these fields unknown, where `keep` would have repeated them."""
-        spec = self._spec
-        new = [name for at, name in enumerate(spec.fields) if (fields & ~self._withheld) >> at & 1]
-        self._withheld = fields
-        keep = [name for name in spec.read_fields if name in new or spec.fields[name] == "float"]
+        if self._has_offered_keep:
+            return
+        spec, self._has_offered_keep = self._spec, True
+        left_out = [name for at, name in enumerate(spec.fields) if fields >> at & 1]
+        keep = advice.toml_value([name for name in spec.read_fields if spec.fields[name] != "string"])
         self.notes.append(
-            f"a line that leaves out {' or '.join(new)} makes it unknown, which suits a happening such as a "
-            f"knock. A measurement can be kept{advice.write(spec, [f'keep = {advice.toml_value(keep)}'])}"
+            f"a line that leaves out {' or '.join(left_out)} makes it unknown, which suits a happening such as a "
+            f"knock. Measurements can be kept{advice.write(spec, [f'keep = {keep}'], 'If none of these is a happening, in')}"
         )
 
     def _needs_values(self, line: bytes) -> bool:

@@ -103,6 +103,7 @@ def test_an_id_that_a_field_takes_does_not_make_its_lines_another_thing():
         ("damp", ["In heat: 1 damp: 2", "Out heat: 3 damp: 4"], [[2, SKIPPED], [SKIPPED, 4]]),
         ("heat", ["Run 1: heat: 5", "Run 2: heat: 6"], [[5, SKIPPED], [SKIPPED, 6], [5, 6]]),
         ("heat", ["21 C", "70 F"], [[21, LOST], [LOST, 70]]),
+        ("value2", ["IDLE,3", "RUN,4"], [[3, SKIPPED], [SKIPPED, 4], [3, 4]]),
         ("value2", ["1,2,3", "4,5"], [[2, LOST], [LOST, 5], [2, 5]]),
     ],
 )

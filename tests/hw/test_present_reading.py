@@ -170,6 +170,17 @@ def test_the_offered_keep_line_keeps_whole_numbers():
     assert (again.outcomes, again.notes) == ([(1, None), (1, 2.5), (3, 2.5), (3, 4.5)], [])
 
 
+def test_one_keep_line_is_offered_for_all_the_fields():
+    heard = hear(["x: 1", "y: 2", "z: 3"] * 2, fields=dict.fromkeys("xyz", "integer"))
+    (note,) = heard.notes
+    assert [again.outcomes[-1] for again in heard.with_advice(note)] == [(1, 2, 3)]
+
+
+def test_an_ambiguous_line_does_not_hide_why_a_later_one_was_lost():
+    reason = hear(["heat: 1 2", "heat: 1", b"\xff"], "heat").status.reason
+    assert "heat is unknown" in reason and "baud rate" in reason
+
+
 def test_a_value_is_not_kept_for_a_line_that_may_be_another_sensors():
     heard = hear(
         ["node: 1 heat: 20", "node: 2 damp: 40"], fields={"node": "integer", "heat": "float", "damp": "float"}
