@@ -67,12 +67,15 @@ def _parse(
 def _columns(lines: list[tuple[float, Shape, list[Value]]]) -> dict[Quantity, _Column]:
     # Where lines with no labels are all alike, their first word is an id. Otherwise it tells them apart.
     has_tags = len({len(values) for _, shape, values in lines if tag_of(shape, values)}) > 1
+    counts = _counting_headings(lines)
     columns: dict[Quantity, _Column] = {}
     for time_s, shape, values in lines:
         tag = tag_of(shape, values)
         tag = tag if has_tags or tag.startswith("$") else ""
         for value in values[bool(tag) :]:
             quantity = value.quantity if value.label else names.by_place(value, tag, len(values))
+            if quantity.heading in counts:
+                quantity = replace(quantity, heading=names.ANY_HEADING)
             quantity = names.unmasked(quantity, shape)
             if value.kind is Kind.UNKNOWN or (quantity not in columns and len(columns) >= _MOST_QUANTITIES):
                 continue
@@ -82,6 +85,15 @@ def _columns(lines: list[tuple[float, Shape, list[Value]]]) -> dict[Quantity, _C
     # `Distance: out of range` is no second quantity beside `Distance: 12 cm`.
     with_units = {replace(quantity, unit="") for quantity in columns if quantity.unit}
     return {quantity: column for quantity, column in columns.items() if quantity not in with_units}
+
+
+def _counting_headings(lines: list[tuple[float, Shape, list[Value]]]) -> set[str]:
+    """Those whose number never comes back, as in `Run 17: heat: 5`. It is a count or a time, and no id."""
+    shown: dict[tuple[str, str], list[str]] = {}
+    for _, shape, values in lines:
+        for heading, label in {(value.heading, value.label) for value in values}:
+            shown.setdefault((heading, label), []).append(shape.show(heading))
+    return {heading for (heading, _), texts in shown.items() if len(set(texts)) == len(texts) > 2}
 
 
 def _printed_type(shape: Shape, value: Value) -> str:
@@ -95,6 +107,11 @@ def _type_of(types: set[str]) -> str:
 
 
 def _label(quantity: Quantity, column: _Column, others: list[Quantity]) -> str | None:
+    if quantity.heading == names.ANY_HEADING:
+        label = _label(
+            replace(quantity, heading=""), column, [replace(other, heading="") for other in others]
+        )
+        return label and names.ANY_HEADING + label
     rivals = [other for other in others if names.rank(quantity.label, other) is not None]
     if len(quantity.label) == 1 and quantity.heading and not rivals:
         return f"{quantity.heading} {quantity.label}"

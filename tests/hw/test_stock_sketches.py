@@ -214,3 +214,12 @@ def test_the_printed_config_reads_the_same_values(banner, lines, values, failure
     read = {value for outcome in last_round for value in (outcome if type(outcome) is tuple else [outcome])}
     assert read >= set(values.values()), table
     assert not [note for note in heard.notes if "is unknown:" in note], table
+
+
+@pytest.mark.parametrize(
+    ("numbers", "last"), [((1, 2, 3, 4), (4, 40)), ((1, 2, 3, 1, 2, 3), (1, 10, 2, 20, 3, 30))]
+)
+def test_the_printed_config_tells_a_count_from_an_id(numbers, last):
+    lines = [f"Probe {number}: heat: {number} damp: {number}0" for number in numbers]
+    table = feed_table(FeedSpec("oven", "/port", "T"), [(0, line.encode()) for line in lines])
+    assert Heard(FeedSpec("oven", **tomllib.loads(table)["feeds"]["oven"]), lines).outcomes[-1] == last
