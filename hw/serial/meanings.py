@@ -64,11 +64,12 @@ class Meanings:
         if self._has_offered_keep:
             return
         spec, self._has_offered_keep = self._spec, True
-        left_out = [name for at, name in enumerate(spec.fields) if fields >> at & 1]
+        left_out = " or ".join(name for at, name in enumerate(spec.fields) if fields >> at & 1)
         keep = advice.toml_value([name for name in spec.read_fields if spec.fields[name] != "string"])
+        remedy = advice.write(spec, [f"keep = {keep}"], "If none of these is a happening, in")
         self.notes.append(
-            f"a line that leaves out {' or '.join(left_out)} makes it unknown, which suits a happening such as a "
-            f"knock. Measurements can be kept{advice.write(spec, [f'keep = {keep}'], 'If none of these is a happening, in')}"
+            f"a line that leaves out {left_out} makes it unknown, which suits a happening such as a knock. "
+            f"Measurements can be kept{remedy}"
         )
 
     def _needs_values(self, line: bytes) -> bool:

@@ -71,7 +71,7 @@ def _wanted(spec: FeedSpec, field: str) -> str:
 
 
 def _mentions_a_field(spec: FeedSpec, values: list[Value]) -> bool:
-    """`High heat: 55` may have come in place of `heat: 55`. `A1` is plainly not `A0`, so digits rule it out."""
+    """`High heat: 55` may have come in place of `heat: 55`. Labels with digits are not compared."""
     wanted = [_wanted(spec, field) for field in spec.read_fields]
     plain = [label for label in wanted if re.fullmatch(r"(?:[^\W\d]|\s)+", label)]
     return any(has_words(value.label, label) for value in values for label in plain)

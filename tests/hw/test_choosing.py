@@ -211,3 +211,8 @@ def test_any_style_of_labelled_lines_gives_each_field_its_own_numbers(seed):
     lines = [between.join(f"{k}{equals}{v}{units[k]}" for k, v in values.items()) for values in rounds]
     wanted = rng.choice(labels)
     assert hear(lines, wanted).outcomes == [values[wanted] for values in rounds], lines
+
+
+def test_a_word_that_stands_apart_from_the_label_can_be_read_as_an_id():
+    lines, fields = ["Inside, heat: 21", "Outside, heat: 2"], {"place": "string", "heat": "float"}
+    assert hear(lines, fields=fields, labels={"place": "value1"}).outcomes == [("Inside", 21), ("Outside", 2)]
