@@ -7,10 +7,12 @@ architecture=$1 compiler=$2 qemu=$3 python=$4 sdist=$5
 shift 5
 
 sysroot=$(tests/cached.sh tests/arm/sysroot.sh "$architecture")/root
+# Debian's Python adds the host's library folder to the link, so the target's must come before it.
+runtime=$(dirname "$($compiler -print-file-name=libgcc_s.so.1)")
 # The sysroot's own /usr/include comes last: it is only there for pyconfig.h.
 cross=(
     "CC=$compiler"
-    "LDSHARED=$compiler -shared"
+    "LDSHARED=$compiler -shared -L$runtime"
     "CFLAGS=-O2 -I$sysroot/usr/include/python3.11 -idirafter $sysroot/usr/include"
 )
 msgspec=$("$python" -c 'import msgspec; print(msgspec.__version__)')
