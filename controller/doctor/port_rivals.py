@@ -33,18 +33,24 @@ def check_modem_manager(port: Path) -> Iterator[Finding]:
     """ModemManager writes to a ttyACM port only if it claims AT commands and its device has further ports."""
     terminal = ROOT / "sys/class/tty" / Path(os.path.realpath(port)).name
     interface = (terminal / "device").resolve()
+    board = interface.parent
     if (
         _read(interface / "bInterfaceProtocol") in _AT_PROTOCOLS
-        and len([*interface.parent.glob("*/tty/*"), *interface.parent.glob("*/net/*")]) > 1
-        and "E:ID_MM_DEVICE_IGNORE=1" not in _read(ROOT / f"run/udev/data/c{_read(terminal / 'dev')}")
+        and len([*board.glob("*/tty/*"), *board.glob("*/net/*")]) > 1
+        and not (_is_ignored(board) or _is_ignored(terminal))
         and _is_running("ModemManager")
     ):
-        rule = f'ATTRS{{idVendor}}=="{_read(interface.parent / "idVendor")}", ENV{{ID_MM_DEVICE_IGNORE}}="1"'
+        ids = ", ".join(f'ATTR{{{name}}}=="{_read(board / name)}"' for name in ("idVendor", "idProduct"))
+        rule = f'SUBSYSTEM=="usb", {ids}, ENV{{ID_MM_DEVICE_IGNORE}}="1"'
         yield Finding(
             "ports",
             f"ModemManager takes {port} for a modem, and writes to it whenever it is plugged in",
             f"Put this line in /etc/udev/rules.d/60-board.rules, and plug the board in again:\n{rule}",
         )
+
+
+def _is_ignored(device: Path) -> bool:
+    return "E:ID_MM_DEVICE_IGNORE=1" in _read(ROOT / f"run/udev/data/c{_read(device / 'dev')}")
 
 
 def _is_running(program: str) -> bool:

@@ -4,6 +4,7 @@ from tests.kernel.guest import wait_until
 from tests.kernel.rig import as_pi
 
 RULES = "/usr/local/lib/udev/rules.d/60-keyrig.rules"
+ROOT_HUBS_MAKER, ADAPTERS_MAKER = "1d6b", "0403"
 
 
 def feed(name, port):
@@ -41,19 +42,21 @@ def test_the_unit_allows_a_pis_kinds_of_port_and_says_how_to_add_another(rig):
     assert "DeviceAllow=char-120 rw" in reason(rig, "other")
 
 
-def test_modem_manager_is_told_to_ignore_only_the_listed_makers(rig):
-    def is_ignored():
-        rig.guest.run("udevadm control --reload; udevadm trigger --settle /dev/ttyUSB0")
-        return "ID_MM_DEVICE_IGNORE=1" in rig.guest.run("udevadm info /dev/ttyUSB0")
+def test_modem_manager_is_told_to_ignore_the_listed_makers_but_not_all_on_their_hubs(rig):
+    def is_ignored(listed):
+        """QEMU has nothing of Raspberry Pi's, so another maker takes its place in a copy of the rules."""
+        rig.guest.run(f"sed s/2e8a/{listed}/ {RULES} >/etc/udev/rules.d/60-keyrig.rules")
+        # ModemManager looks at the USB device and at the port.
+        devices = "$(realpath /sys/class/tty/ttyUSB0/device/../..) /dev/ttyUSB0"
+        rig.guest.run(f"udevadm control --reload; udevadm trigger --settle {devices}")
+        return "ID_MM_DEVICE_IGNORE=1" in rig.guest.run(f"udevadm info {devices}")
 
     rig.start()
     rig.guest.plug_usb_serial()
     try:
         wait_until(lambda: rig.guest.attempt("test -e /dev/ttyUSB0")[0] == 0, "the port")
-        assert not is_ignored()
-        # QEMU has no Pico, so the FTDI's number takes the Pico's place in a copy that overrides the rules.
-        rig.guest.run(f"sed s/2e8a/0403/ {RULES} >/etc/udev/rules.d/60-keyrig.rules")
-        assert is_ignored()
+        assert not is_ignored(ROOT_HUBS_MAKER)
+        assert is_ignored(ADAPTERS_MAKER)
     finally:
         rig.guest.run("rm -f /etc/udev/rules.d/60-keyrig.rules; udevadm control --reload")
         rig.guest.unplug_usb_serial()

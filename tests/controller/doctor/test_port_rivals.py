@@ -7,6 +7,8 @@ import pytest
 from keyrig.cli import main
 from keyrig.doctor import port_rivals
 
+BOARD, FIRST_PORT = "189:1", "166:0"  # device numbers, by which udev files what it knows
+
 
 class Machine:
     def __init__(self, root):
@@ -23,6 +25,8 @@ class Machine:
 
     def plug(self, vendor, driver, protocol="00", terminals=()):
         self.write("sys/devices/1-1/idVendor", vendor)
+        self.write("sys/devices/1-1/idProduct", "5740")
+        self.write("sys/devices/1-1/dev", BOARD)
         self.link("sys/bus/usb/devices/1-1:1.0", "sys/devices/1-1/1-1:1.0")
         if driver:
             self.link("sys/devices/1-1/1-1:1.0/driver", f"sys/bus/usb/drivers/{driver}")
@@ -66,22 +70,23 @@ def test_brltty_is_blamed_only_for_an_adapter_with_no_driver(machine, vendor, dr
 
 
 @pytest.mark.parametrize(
-    ("protocol", "terminals", "udev", "running", "is_blamed"),
+    ("protocol", "terminals", "ignored", "running", "is_blamed"),
     [
-        ("01", ["null", "ttyACM1"], "", "ModemManager", True),
-        ("01", ["null"], "", "ModemManager", False),  # an Uno
-        ("00", ["null", "ttyACM1"], "", "ModemManager", False),
-        ("01", ["null", "ttyACM1"], "E:ID_MM_DEVICE_IGNORE=1", "ModemManager", False),
-        ("01", ["null", "ttyACM1"], "", "bash", False),
+        ("01", ["null", "ttyACM1"], [], "ModemManager", True),
+        ("01", ["null"], [], "ModemManager", False),  # an Uno
+        ("00", ["null", "ttyACM1"], [], "ModemManager", False),
+        ("01", ["null", "ttyACM1"], [BOARD], "ModemManager", False),
+        ("01", ["null", "ttyACM1"], [FIRST_PORT], "ModemManager", False),
+        ("01", ["null", "ttyACM1"], [], "bash", False),
     ],
 )
 def test_modem_manager_is_blamed_only_for_a_port_that_it_probes(
-    machine, protocol, terminals, udev, running, is_blamed
+    machine, protocol, terminals, ignored, running, is_blamed
 ):
     machine.plug("0483", "cdc_acm", protocol, terminals)
-    machine.write("run/udev/data/c166:0", udev)
+    for number in ignored:
+        machine.write(f"run/udev/data/c{number}", "E:ID_MM_DEVICE_IGNORE=1")
     machine.write("proc/400/comm", running)
+    rule = 'SUBSYSTEM=="usb", ATTR{idVendor}=="0483", ATTR{idProduct}=="5740", ENV{ID_MM_DEVICE_IGNORE}="1"'
     # /dev/null stands for the port: a character device that everyone may open.
-    assert (
-        'ATTRS{idVendor}=="0483", ENV{ID_MM_DEVICE_IGNORE}="1"' in machine.doctor("/dev/null")
-    ) == is_blamed
+    assert (rule in machine.doctor("/dev/null")) == is_blamed
