@@ -6,8 +6,8 @@ from setuptools import Extension, setup
 
 ROOTS = {"keyrig": "controller", "keyrig.hw": "hw", "keyrig.rules": "rules", "keyrig.systemd": "systemd"}
 EXTENSIONS = {
-    "keyrig.rules._core": ["rules/core", "rules/binding"],
-    "keyrig.rules._lines": ["rules/lines"],
+    "keyrig.rules._core": ["rules/native/core", "rules/native/binding"],
+    "keyrig.rules._lines": ["rules/native/lines"],
     "keyrig.hw._capture": ["hw/native"],
 }
 FLAGS = [
@@ -35,7 +35,7 @@ setup(
             name,
             sources=files(folders, "*.c"),
             depends=files(folders, "*.h"),
-            include_dirs=["rules/core"],
+            include_dirs=["rules/native/core"],
             define_macros=[("Py_LIMITED_API", "0x030B0000")],
             extra_compile_args=FLAGS,
             extra_link_args=FLAGS,

@@ -18,9 +18,9 @@ from benchmarks.rivals.callbacks import TwoKeys
 from keyrig import Rig
 from keyrig.hw.backends.gpiod_pins import GpiodPins
 from keyrig.observer import Observer
-from keyrig.rules.catalog import DEFAULT_DEBOUNCE_NS
 from keyrig.rules.errors import Source
-from keyrig.rules.program import SHIPPED_RULE
+from keyrig.rules.languages.loading import SHIPPED_RULE
+from keyrig.rules.plan.catalog import DEFAULT_DEBOUNCE_NS
 from keyrig.rules.records import Order
 from tests.models.gpio_kernel import RECORD, RISING, LineRequest
 

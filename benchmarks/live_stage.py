@@ -14,7 +14,7 @@ from select import PIPE_BUF
 from benchmarks.data import CACHE
 from benchmarks.live_chip import FIRE, KEY_A, KEY_B, PINS
 from benchmarks.measure import ENVIRONMENT, HERE
-from keyrig.status import ask
+from keyrig.live.status import ask
 from tests.models.gpio_kernel import RECORD, LineRequest
 
 # With the usual 20 ms, no pin can be pressed more than 25 times a second.

@@ -5,22 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from keyrig.errors import RigError
-    from keyrig.rig import Rig
-    from keyrig.rules.catalog import Setup
+    from keyrig.live.rig import Rig
     from keyrig.rules.engine import Engine
     from keyrig.rules.errors import InputError, Source
-    from keyrig.rules.host_values import Event
+    from keyrig.rules.plan.catalog import Setup
+    from keyrig.rules.run.host_values import Event
 
 __all__ = ["Engine", "Event", "InputError", "Rig", "RigError", "Setup", "Source"]
 
 # Imported on first use, so that the command line starts quickly and a replay loads no GPIO library.
 _HOMES = {
     "Engine": "rules.engine",
-    "Event": "rules.host_values",
+    "Event": "rules.run.host_values",
     "InputError": "rules.errors",
-    "Rig": "rig",
+    "Rig": "live.rig",
     "RigError": "errors",
-    "Setup": "rules.catalog",
+    "Setup": "rules.plan.catalog",
     "Source": "rules.errors",
 }
 

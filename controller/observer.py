@@ -1,8 +1,8 @@
 """How the console, a host program or a panel follows a live run."""
 
-from keyrig.orders import Written
 from keyrig.rules.records import Record
-from keyrig.rules.runner import Runner
+from keyrig.rules.run.runner import Runner
+from keyrig.storage.orders import Written
 
 
 class Observer:

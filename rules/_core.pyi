@@ -6,12 +6,14 @@ Lists are copied on the way in and made anew for each receiver. Objects inside t
 from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, Protocol, final
 
-from keyrig.rules import plan
+from keyrig.rules.plan import specs
 
 MAX_TIME_NS: int
 MAX_CHAIN: int  # routes, sends, spawns and instant timers, each caused by the one before
 MAX_CAUSED: int  # routes, sends and spawns by one owner in one turn; all owners may make four times as many
 MAX_WAITING: int  # active parts of all of one owner's event expressions
+CHATTER_NS: int  # a burst of edges is chatter after this long,
+CHATTER_DEBOUNCES: int  # or this many debounce times if that is longer
 MAX_ROWS: int  # in one window
 MAX_WINDOW_MIB: int  # of its events and keys: 24 bytes each, 16 a field, and their text
 MAX_PATTERN_DEPTH: int
@@ -27,12 +29,25 @@ TIME: int
 SET_TIME: int
 
 def seconds_to_ns(seconds: float, /) -> int: ...
+def set_unknown(value: object, /) -> None:
+    """What listeners get for a null. The core takes it for a null wherever it takes None."""
 
 class LimitError(Exception): ...
 
+class RuleError(Exception):
+    """A rule did something that has no result. The message is for its author."""
+
+    line: int  # of the term that failed, if that is known
+
+class FullError(RuleError):
+    """A window or a check has passed a limit of size, and goes on without what it dropped."""
+
 class Host(Protocol):
     def failed(self, tag: Any, error: Exception) -> bool:
-        """An owner's callback raised, or it passed a limit. True ends it; a LimitError always does."""
+        """An owner's callback raised, or it passed a limit. True ends it.
+
+        After a LimitError it ends anyway or, if it is lasting, puts nothing more out in this turn.
+        """
 
     def ended(self, tag: Any) -> None:
         """An owner has ended, for whatever reason. It may still route and send from here."""
@@ -51,7 +66,15 @@ class Context:
 class Pattern: ...
 
 @final
+class Expression:
+    def value(self, fields: Sequence[Any] = (), /) -> Any:
+        """None if it is unknown. Raises RuleError."""
+
+@final
 class Listener:
+    def take(self, fields: Sequence[Any], /) -> None:
+        """Hand an observer an event."""
+
     def quit(self) -> None: ...
     @property
     def active(self) -> bool: ...
@@ -60,16 +83,21 @@ class Listener:
     def waiting(self) -> list[tuple[int, int | None]]:
         """What it waits for now: (event type, None) for a template, (-1, deadline) for a timer."""
 
+    def unfinished(self) -> list[tuple[Any, int, tuple[Any, ...]]]:
+        """For each timer that has a label: the listener's `on_miss`, the deadline, and (label, *events)."""
+
 @final
 class Window:
-    """Rows of input types are dropped, and reported as leaving, at a keyrig.Loss."""
-
     def push(self, type: int, fields: Sequence[Any], stamp_ns: int | None = None, /) -> int:
         """Add a row and return its number. Checks are judged when the running callback returns."""
 
     def remove(self, row: int, /) -> None: ...
     def expire(self) -> None: ...
     def clear(self) -> None: ...
+    def count(self) -> int: ...
+    def end_reading(self) -> None:
+        """Make the last value of each field unknown to terms, until its group's next row."""
+
     def close(self) -> None:
         """Drop the rows without reporting them, and take no more."""
 
@@ -115,6 +143,9 @@ class Owner:
     def start(self, action: Callable[[], object], queued: bool, /) -> None:
         """Run `action` as this owner: once the running callback returns or, if queued, behind sent events."""
 
+    def after_checks(self, action: Callable[[], object], /) -> None:
+        """Run `action` as this owner, once the event in hand has reached every window and check."""
+
     def listen(
         self,
         pattern: Pattern,
@@ -126,29 +157,31 @@ class Owner:
     ) -> Listener:
         """Call `action(*events)`, one for each slot and None where unbound, at every match.
 
-        A null field arrives as NaN, 0, "" or False. `on_miss(label, *events)` is told when a
+        A null field arrives as the value given to `set_unknown`. `on_miss(label, *events)` is told when a
         Within or a Not ends a branch that has not matched.
         """
 
     def observe(
         self,
         type: int,
-        tests: Sequence[plan.Test],
-        target: Window | Callable[[list[Any]], object] | None,
+        tests: Sequence[specs.Test],
+        target: Window | specs.Action | Callable[[list[Any]], object] | None,
         *,
-        guard: plan.Condition | None = None,
+        guard: specs.Term | None = None,
         on_blocked: Callable[[list[Any]], object] | None = None,
         everywhere: bool = True,
+        manual: bool = False,
     ) -> Listener:
-        """Hand each event that passes the tests and the guard to a window or a function; None only counts.
+        """Hand each event that passes the tests and the guard to a window, an action or a function.
 
         `everywhere` hears all channels and the main context, and keeps nulls. Otherwise it hears
         what the owner's context does, as a listener. Older observers and listeners go first.
+        A `manual` one hears nothing but `Listener.take`.
         """
 
     def window(
         self,
-        spec: plan.WindowSpec,
+        spec: specs.WindowSpec,
         on_enter: Callable[[int, int, list[Any]], object] | None = None,
         on_leave: Callable[[int, int, list[Any]], object] | None = None,
     ) -> Window:
@@ -156,12 +189,12 @@ class Owner:
 
     def check(
         self,
-        spec: plan.CheckSpec,
-        action: Callable[[], object] | None,
-        on_end: Callable[[], object] | None = None,
+        spec: specs.CheckSpec,
+        action: specs.Action | Callable[[], object] | None,
+        on_end: specs.Action | Callable[[], object] | None = None,
         on_veto: Callable[[], object] | None = None,
     ) -> Check:
-        """The action runs before the evidence is consumed; None only counts."""
+        """The action runs before the evidence is consumed. `on_end` runs in full only after it."""
 
     def subscribe(self, channel: str, /) -> None: ...
     def unsubscribe(self, channel: str, /) -> None: ...
@@ -180,20 +213,29 @@ class Core:
     def turn(self) -> int:
         """Rises with each outside event or timer. All that one causes shares its turn."""
 
-    def define(self, name: str, kinds: str, debounce_ns: int | None = None, /) -> int:
-        """Add the next event type, or with a debounce time, an input."""
+    def define(self, name: str, kinds: str, debounce_ns: int | None = None, nullable: int = 0, /) -> int:
+        """Add the next event type, or with a debounce time, an input. `nullable` has a bit for each field."""
 
     def context(self, public: bool, number: int = ..., /) -> Context:
         """Contexts are served in order of number. Give each its own, or leave all to the core."""
 
     def owner(self, context: Context, tag: Any, lasting: bool = False, /) -> Owner: ...
-    def pattern(self, root: plan.Pattern, slots: int, /) -> Pattern:
+    def pattern(self, root: specs.Pattern, slots: int, /) -> Pattern:
         """ValueError if an `all` would repeat without waiting for anything."""
 
     # For callbacks.
     def route(self, type: int, fields: Sequence[Any], /) -> None: ...
     def send(self, type: int, fields: Sequence[Any], to: str | Context, /) -> None: ...
-    def judge(self, condition: plan.Condition, /) -> bool | None: ...
+    def expression(self, term: specs.Term, type: int = ..., /) -> Expression:
+        """`type` is that of the event whose fields it reads."""
+
+    def interrupt(self, error: Exception, /) -> None:
+        """Take no further record, and raise this from the outside call once that has done its work."""
+
+    @property
+    def by_level(self) -> bool:
+        """Whether this turn began with the reading of a level, which makes no order."""
+
     def level(self, input: int, /) -> bool | None: ...
     def reschedule_calendar(self) -> None: ...
 
@@ -225,11 +267,14 @@ class Core:
     def advance(self, to_ns: int, /) -> None:
         """Nothing stamped before `to_ns` is still to come."""
 
-    def end_bursts(self, quiet_until_ns: int | None, /) -> None:
-        """No more edges come. A contact counts if it would settle by this time, or with None, at all.
+    def end_bursts(self) -> None:
+        """No more edges come. The next `advance` judges all that waited, even if it lets no time pass."""
 
-        The next `advance` judges all that waited, even if it lets no time pass.
-        """
+    def end_instant(self) -> None:
+        """No more events come at `now_ns`, so checks may learn of the rows that expired then."""
+
+    def stop_at(self, end_ns: int, /) -> None:
+        """Judge nothing later than this. Later edges still settle the contacts that moved before it."""
 
     @property
     def offered_ns(self) -> int:
@@ -241,24 +286,27 @@ class Core:
     def held(self, tags: Container[Any], /) -> tuple[int, list[Any]]:
         """What these owners' listeners, windows, subscriptions and queued work hold: bytes, and objects."""
 
+    def tallies(self) -> list[int]: ...
     def statistics(self) -> dict[str, int]: ...
     def close(self) -> None:
         """Let go of every callback, calling none."""
 
-    # For several cores that keep step. One only sifts, and the others play its tapes.
-    def sift(self, batch: object | None, to_ns: int, /) -> tuple[bytes, list[Any], int]:
+    # For several cores that keep step. One only debounces, and the others play its event batches.
+    def debounce_only(self, batch: object | None, to_ns: int, /) -> tuple[bytes, list[Any], int]:
         """As `feed` and `advance`, but what comes through debouncing is returned instead of judged.
 
-        The result is a tape, the objects in its fields, and how many events it has.
+        The result is an event batch, the objects in its fields, and how many events it has.
         """
 
-    def scan(self, tape: bytes, at: int, types: bytes, from_ns: int, /) -> tuple[int, int, int]:
+    def scan(self, event_batch: bytes, at: int, types: bytes, from_ns: int, /) -> tuple[int, int, int]:
         """Start, end and stamp of the next entry whose type is flagged, or that follows a timer at `from_ns`.
 
-        The stamp is -1 if no timer may come just before the entry. With none, both ends are the tape's.
+        The stamp is -1 if no timer may come just before the entry. With none, both ends are the batch's.
         """
 
-    def play(self, tape: bytes, objects: list[Any], at: int, stop: int, until_ns: int, /) -> tuple[int, int]:
+    def play(
+        self, event_batch: bytes, objects: list[Any], at: int, stop: int, until_ns: int, /
+    ) -> tuple[int, int]:
         """Judge the entries from `at` to `stop` and then timers up to `until_ns`, or stop at a `pause`.
 
         Returns where to go on, and the deadline of the last turn if that was a timer's, or else -1.

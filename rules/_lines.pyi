@@ -1,4 +1,4 @@
-"""The C readers of timeline and .evt lines. `keyrig.rules.reading` is their only user."""
+"""The C readers of timeline and .evt lines. `keyrig.rules.timeline` is their only user."""
 
 from collections.abc import Callable
 from typing import final
@@ -45,7 +45,5 @@ class Lines:
     ) -> bool:
         """Judge the rest of a regular file, parsing ahead on a thread. False if none could be started."""
 
-    def progress(self) -> tuple[int, int, bool, bool, int]:
-        """The last stamp and event type (or -1), whether `until_ns` was passed and a line is open,
-        and the stamp that passed it.
-        """
+    def progress(self) -> tuple[int, int, bool, bool]:
+        """The last stamp and event type (or -1), whether `until_ns` was passed, and if a line is open."""

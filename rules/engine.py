@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from keyrig.rules import _core
-from keyrig.rules.catalog import Setup
-from keyrig.rules.durations import SECOND_NS, format_seconds, seconds_to_ns
 from keyrig.rules.errors import InputError, Source, did_you_mean
-from keyrig.rules.host_values import Event, event_named, fields_from_host, name_and_values, to_host
-from keyrig.rules.program import load
+from keyrig.rules.languages.loading import load
+from keyrig.rules.plan.catalog import Setup
+from keyrig.rules.plan.durations import SECOND_NS, format_seconds, seconds_to_ns
+from keyrig.rules.plan.types import EventType
 from keyrig.rules.records import Order, Record, kind_of
-from keyrig.rules.runner import Runner
-from keyrig.rules.runtime import HostError
-from keyrig.rules.types import EventType
+from keyrig.rules.run.host_values import Event, event_named, fields_from_host, name_and_values, to_host
+from keyrig.rules.run.runner import Runner
+from keyrig.rules.run.virtual_time import VirtualTime
 
 _MAX_ROUTES = 100_000
 
@@ -50,15 +50,17 @@ class Engine:
         self.records: list[Record] = []
         self._counted: Counter[type[Record]] = Counter()
         self._routes: dict[str, tuple[int, int, str]] = {}
+        self._host = _Host()
         sink: Callable[[Record], object] = self.records.append
         if on_record:
-            sink = partial(_as_host, on_record)
+            sink = partial(self._host.call, on_record)
         elif count:
             sink = partial(_count, self._counted)
         program = load(rules, setup, streams=streams, actions=actions)
         self._catalog = program.catalog
-        self._runner: Runner = _call(partial(Runner, program, sink, explain=explain, counting=count))
-        self._core: _core.Core = self._runner.core
+        self._runner = Runner(program, sink, explain=explain, counting=count)
+        self._core = self._host.core = self._runner.core
+        self._time = VirtualTime(self._runner)
 
     @property
     def now(self) -> float:
@@ -81,7 +83,7 @@ class Engine:
     def edge(self, name: str, on: bool, at: float | None = None) -> None:
         """A raw contact edge. It goes through debounce, so it counts only after more time or `finish`."""
         form = _core.EDGE_ON if on else _core.EDGE_OFF
-        _call(self._core.offer, self._stamp_ns(at), form, self._input(name).number, (), "")
+        self._core.offer(self._stamp_ns(at), form, self._input(name).number, (), "")
 
     def send(self, event: object, *values: Any, channel: str = "", at: float | None = None) -> None:
         """An event: its name and its fields in order, or an instance of a dataclass."""
@@ -89,29 +91,25 @@ class Engine:
             event, own = (str(event), []) if isinstance(event, str) else name_and_values(event)
             values = (*own, *values)
         name = f"{channel}/{event}" if channel else event
-        try:
-            if not self._core.offer_row((at, name, *values), self._routes):
-                self._offer_with_care(at, name, values)
-        except HostError as error:
-            raise error.__cause__ or error from None
+        if not self._core.offer_row((at, name, *values), self._routes):
+            self._offer_with_care(at, name, values)
 
     def send_many(self, rows: Iterable[Sequence[Any]]) -> None:
         """Rows as in a timeline: (seconds, "name" or "channel/name", *fields). Tuples are fastest."""
-        _call(self._core.offer_many, rows, self._routes, self._offer_row_with_care)
+        self._core.offer_many(rows, self._routes, self._offer_row_with_care)
 
     def advance(self, seconds: float) -> None:
         """Let this much time pass, firing every timer on the way."""
-        _call(
-            self._core.advance, _checked_time(self._core.offered_ns + _to_ns(seconds), self._core.offered_ns)
-        )
+        self._core.advance(_checked_time(self._core.offered_ns + _to_ns(seconds), self._core.offered_ns))
 
     def advance_to(self, seconds: float) -> None:
-        _call(self._core.advance, self._stamp_ns(seconds))
+        self._core.advance(self._stamp_ns(seconds))
 
     def subscribe(self, channel: str, callback: Callable[[Event], object]) -> None:
         """Call back with each event that a rule sends to the channel from now on."""
+        host = self._host  # not the engine, which the core would then keep alive
         self._runner.runtime.subscribers.setdefault(channel, []).append(
-            lambda event, fields: _as_host(callback, to_host(event, fields))
+            lambda event, fields: host.call(callback, to_host(event, fields))
         )
 
     def snapshot(self) -> dict[str, Any]:
@@ -120,8 +118,7 @@ class Engine:
 
     def finish(self) -> None:
         """End the run: contacts settle as they are, monitors unload, and open attempts are explained."""
-        _call(self._runner.advance_to_end, self._core.offered_ns)
-        _call(self._runner.finish)
+        self._time.end(self._core.offered_ns, has_stopped=True)
 
     def __enter__(self) -> Self:
         return self
@@ -180,16 +177,17 @@ def _count(counted: Counter[type[Record]], record: Record) -> None:
     counted[type(record)] += 1
 
 
-def _as_host(callback: Callable[[Any], object], argument: object) -> None:
-    """The host's own error is not the rule's fault: it ends no rule, and `_call` raises it again."""
-    try:
-        callback(argument)
-    except Exception as error:
-        raise HostError from error
+class _Host:
+    """An error in the host's callback is no rule's fault. The core finishes what the event in hand has
+    caused, so that nothing is lost or moved, and then raises it from the call that the host made.
+    """
 
+    core: _core.Core | None = None  # until the rules have started, an error stops them from doing so
 
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return function(*arguments)
-    except HostError as error:
-        raise error.__cause__ or error from None
+    def call(self, callback: Callable[[Any], object], argument: object) -> None:
+        try:
+            callback(argument)
+        except Exception as error:
+            if self.core is None:
+                raise
+            self.core.interrupt(error)

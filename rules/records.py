@@ -52,3 +52,7 @@ class Failure(Record, tag="failure"):
 
 def kind_of(record_type: type[Record]) -> str:
     return str(record_type.__struct_config__.tag)
+
+
+# What the core can count without making them, by the number of its tally.
+COUNTED: tuple[type[Record], ...] = (Order, Print, Log, Led)

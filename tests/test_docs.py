@@ -66,7 +66,7 @@ def check_options(script):
     for command, rest in re.findall(r"(?m)(?:^|[ /])keyrig ([a-z][a-z-]*)([^|#;&\n]*)", script):
         assert command in COMMANDS
         parser = argparse.ArgumentParser()
-        import_module(f"keyrig.commands.{command.replace('-', '_')}").add_arguments(parser)
+        import_module(f"keyrig.cli.{command.replace('-', '_')}").add_arguments(parser)
         for word in shlex.split(rest):
             assert not word.startswith("--") or word.partition("=")[0] in parser.format_help()
 

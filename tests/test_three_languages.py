@@ -9,8 +9,8 @@ import pytest
 from gpiozero.pins.mock import MockFactory
 
 from keyrig import Rig
-from keyrig.rules.reading.replay import replay_text
 from keyrig.rules.records import Failure, Order, Print
+from keyrig.rules.replay_text import replay_text
 from tests.controller.waiting import PATIENCE_S, eventually
 
 LED_PIN = 24

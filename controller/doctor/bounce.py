@@ -5,12 +5,12 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from keyrig.rules.catalog import DEFAULT_DEBOUNCE_NS
+from keyrig.rules.plan.catalog import DEFAULT_DEBOUNCE_NS
 
 MILLISECOND_NS = 1_000_000
 # A level that holds this long is a finger's doing. Not the debounce time, which is what is being tested.
 STEADY_NS = 50 * MILLISECOND_NS
-CHATTER_NS = 250 * MILLISECOND_NS  # as in rules/core/intake.h
+CHATTER_NS = 250 * MILLISECOND_NS  # as in rules/native/core/intake.h
 _ROUND_TO_NS = 5 * MILLISECOND_NS
 
 

@@ -7,30 +7,31 @@ from collections.abc import Iterator
 from importlib import util
 from pathlib import Path
 
-from keyrig import places
-from keyrig.config import MEGABYTE, Config
+from keyrig.config import paths
+from keyrig.config.settings import MEGABYTE, Config
+from keyrig.config.wiring import led_specs
 from keyrig.doctor import port_rivals
 from keyrig.doctor.access import User, check_device
 from keyrig.doctor.finding import Finding
 from keyrig.errors import RigError
-from keyrig.hw import chips, ports
+from keyrig.hw import chips
 from keyrig.hw.backends.libraries import library_problem
 from keyrig.hw.errors import HardwareError
+from keyrig.hw.serial import ports
 from keyrig.hw.specs import InputSpec, LedSpec
-from keyrig.rules import program
+from keyrig.live.status import Status, ask
 from keyrig.rules.errors import InputError
+from keyrig.rules.languages import loading
 from keyrig.service import pin_library
-from keyrig.status import Status, ask
-from keyrig.wiring import led_specs
 
 LEAST_FREE_BYTES = 10 * MEGABYTE
 
 
 def examine(config: Config) -> Iterator[Finding]:
-    is_service = places.is_service(config.path)
+    is_service = paths.is_service(config.path)
     user = (User.of_service() if is_service else None) or User.current()
-    aside = f" (the service has its own: --config {places.SERVICE_CONFIG})"
-    is_one_of_two = places.SERVICE_CONFIG.exists() and not is_service
+    aside = f" (the service has its own: --config {paths.SERVICE_CONFIG})"
+    is_one_of_two = paths.SERVICE_CONFIG.exists() and not is_service
     yield Finding("config", f"{config.path or 'none, so the default wiring'}{aside if is_one_of_two else ''}")
     yield _rules(config)
     rig = None
@@ -49,18 +50,18 @@ def examine(config: Config) -> Iterator[Finding]:
 
 def _rules(config: Config) -> Finding:
     try:
-        program.load(config.rules, config.setup)
+        loading.load(config.rules, config.setup)
     except InputError as error:
         return Finding.of("rules", error)
     return Finding("rules", ", ".join(map(str, config.rules)) or "the shipped two-key rule")
 
 
 def _rig(config: Config, rig: Status | None) -> Iterator[Finding]:
-    if rig is None and places.is_service(config.path):
+    if rig is None and paths.is_service(config.path):
         drop_ins = [
             f"\nFor `{key}`, it needs ReadWritePaths={folder} in `sudo systemctl edit keyrig`."
             for key, folder in (("orders", config.orders), ("recordings", config.recordings))
-            if not folder.is_relative_to(places.SERVICE_STATE)
+            if not folder.is_relative_to(paths.SERVICE_STATE)
         ]
         yield Finding(
             "rig",
@@ -81,7 +82,7 @@ def _library(config: Config) -> Finding:
     backend, factory = config.gpio.backend, config.gpio.factory
     if backend != "rpigpio" and util.find_spec(backend) is None:
         return Finding("backend", f"{backend} is not installed", f"Run `pip install {backend}`.")
-    is_service = places.is_service(config.path)
+    is_service = paths.is_service(config.path)
     if problem := pin_library.problem(config) if is_service else library_problem(config.gpio):
         return Finding.of("backend", problem)
     return Finding("backend", f"gpiozero on {factory}" if backend == "gpiozero" else backend)
@@ -148,7 +149,7 @@ def check_folder(subject: str, folder: Path, user: User, is_service: bool) -> Fi
     if not nearest.is_dir():
         return Finding(subject, f"{nearest} is not a folder", f"Move it away, or {elsewhere}")
     # systemd makes the state folder for the service. All else is read-only to it, short of a drop-in.
-    made_by_systemd = is_service and nearest in places.SERVICE_STATE.parents
+    made_by_systemd = is_service and nearest in paths.SERVICE_STATE.parents
     if not made_by_systemd and not user.may(nearest, os.R_OK | os.W_OK | os.X_OK):
         give = f"sudo install -d -o {shlex.quote(user.name)} {shlex.quote(str(folder))}"
         return Finding(subject, f"{user.name} may not write to {nearest}", f"Run `{give}`, or {elsewhere}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from keyrig.config import Config, Input
+from keyrig.config.settings import Config, Input
 from keyrig.doctor.bounce import MILLISECOND_NS, Bounce, Contact
 from keyrig.doctor.finding import Finding
 from keyrig.errors import RigError

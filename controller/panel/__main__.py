@@ -10,11 +10,11 @@ from typing import TypeVar
 
 import msgspec
 
-from keyrig.panel.film import Options
 from keyrig.panel.following import Following, Hands
 from keyrig.panel.link import Frame, Move, Wiring
+from keyrig.panel.recording_list import Recordings
 from keyrig.panel.server import Server
-from keyrig.panel.shelf import Recordings
+from keyrig.panel.stepped_replay import Options
 
 _NICENESS = 5  # the rig goes first on a busy processor
 
@@ -24,9 +24,11 @@ Message = TypeVar("Message", Wiring, Frame)
 async def _serve(listener: socket.socket, mock: bool) -> None:
     wiring = await _receive(Wiring)
     following = Following(wiring, await _receive(Frame))
-    shelf = Recordings(Path(os.fsdecode(wiring.recordings)), Options(wiring.explain, led_ns=wiring.led_ns))
+    recordings = Recordings(
+        Path(os.fsdecode(wiring.recordings)), Options(wiring.explain, led_ns=wiring.led_ns)
+    )
     hands = Hands(list(wiring.setup.inputs), _send) if mock else None
-    await Server(shelf, following, hands).start(listener)
+    await Server(recordings, following, hands).start(listener)
     while True:
         following.take(await _receive(Frame))
 

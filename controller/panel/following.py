@@ -5,12 +5,12 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from typing import Any
 
+from keyrig.panel.history import History, changes, describe_rig
 from keyrig.panel.link import Frame, Move, Wiring
-from keyrig.panel.story import Story, changes, describe_rig
-from keyrig.panel.wire import Wire
-from keyrig.rules.catalog import Catalog
+from keyrig.panel.raw_lines import RawLines
 from keyrig.rules.errors import InputError
-from keyrig.rules.reading.timeline import LiveReader
+from keyrig.rules.plan.catalog import Catalog
+from keyrig.rules.timeline.timeline import LiveReader
 
 _BEHIND = "the panel fell behind, so this page lacks some events; the rig and its recording do not"
 
@@ -25,17 +25,17 @@ class Following:
     def _begin(self, frame: Frame) -> None:
         catalog = Catalog(self._wiring.setup)
         self._frame = frame
-        self._story = Story(catalog.setup)
-        self._wire = Wire(catalog, 0, self._story.add)
+        self._history = History(catalog.setup)
+        self._raw_lines = RawLines(catalog, 0, self._history.add)
         self._reader = LiveReader(catalog, self._show, "live")
         for name, state in frame.state["leds"].items():
             if state != "off":
-                self._story.add({"kind": "led", "t_ns": frame.t_ns, "name": name, "state": state})
+                self._history.add({"kind": "led", "t_ns": frame.t_ns, "name": name, "state": state})
 
     def take(self, frame: Frame) -> None:
         if frame.run != self._frame.run:
-            orders = [mark for mark in self._story.since(0) if mark["kind"] == "written"]
-            self._wire.close()
+            orders = [mark for mark in self._history.since(0) if mark["kind"] == "written"]
+            self._raw_lines.close()
             self._begin(frame)
             frame.marks[:0] = orders
         for line in frame.lines.splitlines(keepends=True):
@@ -44,8 +44,8 @@ class Following:
         if frame.dropped and (frame is self._frame or not self._frame.dropped):
             frame.marks.append({"kind": "notice", "t_ns": frame.t_ns, "text": _BEHIND})
         for mark in frame.marks:
-            self._story.add(mark)
-        self._story.follow_windows(frame.state, frame.t_ns)
+            self._history.add(mark)
+        self._history.follow_windows(frame.state, frame.t_ns)
         self._frame = frame
         for event in self._waiting:
             event.set()
@@ -54,15 +54,15 @@ class Following:
         """For one browser. Nothing queues up: a slow one gets what is new whenever it is ready."""
         news = asyncio.Event()
         self._waiting.add(news)
-        story, told, state = None, 0, dict[str, Any]()
+        history, told, state = None, 0, dict[str, Any]()
         try:
             while True:
                 update: dict[str, Any] = {"type": "live", "t_ns": self._frame.t_ns}
-                if story is not self._story:
-                    story, told, state = self._story, 0, {}
+                if history is not self._history:
+                    history, told, state = self._history, 0, {}
                     update["rig"] = self._rig()
-                update |= {"marks": story.since(told), "state": changes(self._frame.state, state)}
-                told, state = story.count, self._frame.state
+                update |= {"marks": history.since(told), "state": changes(self._frame.state, state)}
+                told, state = history.count, self._frame.state
                 news.clear()
                 yield update
                 await news.wait()
@@ -70,8 +70,8 @@ class Following:
             self._waiting.remove(news)
 
     def _show(self, batch: object) -> None:
-        self._wire.peek(batch)
-        self._wire.feed(batch)
+        self._raw_lines.peek(batch)
+        self._raw_lines.feed(batch)
 
     def _rig(self) -> dict[str, Any]:
         wiring = self._wiring

@@ -16,18 +16,18 @@ from typing import TYPE_CHECKING, Self
 
 import msgspec
 
-from keyrig.config import Config
-from keyrig.live import Live
+from keyrig.config.settings import Config
+from keyrig.live.real_time import Live
 from keyrig.observer import Observer
-from keyrig.orders import Written
 from keyrig.panel import address
 from keyrig.panel.link import Frame, Wiring
 from keyrig.panel.marks import Mark, record_mark, shown, state_of, watch_contacts
 from keyrig.rules.records import Led, Record
-from keyrig.rules.runner import Runner
+from keyrig.rules.run.runner import Runner
+from keyrig.storage.orders import Written
 
 if TYPE_CHECKING:
-    from keyrig.mock_keys import MockKeys
+    from keyrig.live.mock_keys import MockKeys
 
 MAX_WAITING_BYTES = 256 << 10
 MAX_WAITING_MARKS = 2000
@@ -73,9 +73,9 @@ class Panel(Observer):
                 process_group=0,  # Ctrl-C is for the rig, which then ends the panel
             )
         if self._keys and self.process.stdout:
-            from keyrig.panel.fingers import Fingers
+            from keyrig.panel.mock_presses import MockPresses
 
-            _start("fingers", Fingers(self._keys, self._config.inputs).obey, self.process.stdout)
+            _start("presses", MockPresses(self._keys, self._config.inputs).obey, self.process.stdout)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -168,7 +168,7 @@ class Panel(Observer):
     def _wiring(self) -> Wiring:
         config, letters = self._config, {}
         if self._keys:
-            from keyrig.keyboard import shortcuts
+            from keyrig.live.keyboard import shortcuts
 
             letters = shortcuts(config.inputs)
         return Wiring(

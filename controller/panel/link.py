@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from keyrig.panel.marks import Mark
-from keyrig.rules.catalog import Setup
+from keyrig.rules.plan.catalog import Setup
 
 
 class Wiring(Struct):

@@ -6,7 +6,7 @@ from typing import Any
 
 from keyrig.rules.errors import printable
 from keyrig.rules.records import Log, Order, Record, Send, kind_of
-from keyrig.rules.runner import Runner
+from keyrig.rules.run.runner import Runner
 
 MAX_TEXT_CHARACTERS = 400
 

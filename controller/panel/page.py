@@ -8,7 +8,7 @@ from string import Template
 
 import msgspec
 
-from keyrig.panel.film import Reel
+from keyrig.panel.stepped_replay import StepPage
 
 _STATIC = Path(__file__).with_name("static")
 # They share one scope. Each uses only those before it.
@@ -27,13 +27,15 @@ _SCRIPTS = (
 )
 
 
-def page(reel: Reel | None = None) -> bytes:
-    """With a reel, a page that needs no server."""
+def page(step_page: StepPage | None = None) -> bytes:
+    """With a page of steps, a page that needs no server."""
     # Only in a string can JSON hold a "<", and there an escape keeps it from ending the element.
-    data = msgspec.json.encode(reel).decode().replace("<", "\\u003c")
-    meta = f'<meta http-equiv="Content-Security-Policy" content="{policy()}">' if reel else ""
+    data = msgspec.json.encode(step_page).decode().replace("<", "\\u003c")
+    meta = f'<meta http-equiv="Content-Security-Policy" content="{policy()}">' if step_page else ""
     template = Template(_read("page.html"))
-    return template.substitute(policy=meta, style=_read("panel.css"), script=_script(), reel=data).encode()
+    return template.substitute(
+        policy=meta, style=_read("panel.css"), script=_script(), step_page=data
+    ).encode()
 
 
 @cache

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from keyrig import config
 from keyrig.panel import address
-from keyrig.panel.film import MAX_REEL_BYTES, Cue, Options, Reel, shoot
 from keyrig.panel.page import page
-from keyrig.panel.shelf import OneFile, Shelf
-from keyrig.rules.durations import format_seconds
+from keyrig.panel.recording_list import OneFile, RecordingList
+from keyrig.panel.stepped_replay import MAX_STEP_PAGE_BYTES, Options, StepPage, StepRange, replay_steps
 from keyrig.rules.errors import InputError, printable
-from keyrig.rules.program import Program
-from keyrig.rules.reading.replay import Replay
+from keyrig.rules.plan.durations import format_seconds
+from keyrig.rules.plan.program import Program
+from keyrig.rules.run.replay import Replay
 
 MAX_PAGE_STEPS = 20_000
 
@@ -45,19 +45,19 @@ def _write_page(path: str, replay: Replay, program: Program, options: Options) -
     if not path.lower().endswith((".html", ".htm")):
         # A slip in the order of the arguments must not overwrite a recording or a rule.
         raise InputError(f"--html {path}: this is the page to write", hint="End its name in .html.")
-    reel = _sound(shoot(replay, program, options, Cue(steps=MAX_PAGE_STEPS)))
-    if reel.next is not None:
+    step_page = _sound(replay_steps(replay, program, options, StepRange(steps=MAX_PAGE_STEPS)))
+    if step_page.next is not None:
         raise InputError(
             f"{replay.name}: too long for one page, which holds {MAX_PAGE_STEPS:,} steps "
-            f"and {MAX_REEL_BYTES // 1_000_000} MB",
-            hint=f"It is full at {format_seconds(reel.last_ns)} s. "
+            f"and {MAX_STEP_PAGE_BYTES // 1_000_000} MB",
+            hint=f"It is full at {format_seconds(step_page.last_ns)} s. "
             "End it before that with --until, or step through all of it with --panel.",
         )
-    Path(path).write_bytes(page(reel))
+    Path(path).write_bytes(page(step_page))
     _say(f"Wrote {path}")
-    if reel.failed:
+    if step_page.failed:
         _say("keyrig: a rule went wrong while running; the page says where")
-    return int(reel.failed)
+    return int(step_page.failed)
 
 
 def _serve(port: int | None, replay: Replay, program: Program, options: Options) -> int:
@@ -67,37 +67,37 @@ def _serve(port: int | None, replay: Replay, program: Program, options: Options)
             hint="Save the events in a file first.",
         )
 
-    def shoot_reel(cue: Cue) -> Reel:
+    def make_step_page(wanted: StepRange) -> StepPage:
         with io.FileIO(replay.name) as file:
             again = Replay(file, replay.name, replay.evt)
-            return shoot(again, program, options, cue)
+            return replay_steps(again, program, options, wanted)
 
     with address.listen(port) as listener:
-        title = _sound(shoot(replay, program, options, Cue())).rig["title"]
-        asyncio.run(_until_stopped(OneFile(title, shoot_reel), listener))
+        title = _sound(replay_steps(replay, program, options, StepRange())).rig["title"]
+        asyncio.run(_until_stopped(OneFile(title, make_step_page), listener))
     return 0
 
 
-async def _until_stopped(shelf: Shelf, listener: socket.socket) -> None:
+async def _until_stopped(recordings: RecordingList, listener: socket.socket) -> None:
 
     from keyrig.panel.server import Server
 
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    runner = await Server(shelf).start(listener)
+    runner = await Server(recordings).start(listener)
     _say(f"Panel: {address.url_of(listener)}")
     _say("Ctrl-C stops.")
     await stop.wait()
     await runner.cleanup()
 
 
-def _sound(reel: Reel) -> Reel:
-    for note in reel.notes:
+def _sound(step_page: StepPage) -> StepPage:
+    for note in step_page.notes:
         _say(f"keyrig: {note}")
-    if reel.error:
-        raise InputError(reel.error)
-    return reel
+    if step_page.error:
+        raise InputError(step_page.error)
+    return step_page
 
 
 def _say(text: str) -> None:

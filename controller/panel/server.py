@@ -15,11 +15,11 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.http import HttpProcessingError
 from msgspec import Meta, Struct
 
-from keyrig.panel.film import Cue, Reel
 from keyrig.panel.following import Following, Hands
 from keyrig.panel.link import Move
 from keyrig.panel.page import page, policy
-from keyrig.panel.shelf import Shelf
+from keyrig.panel.recording_list import RecordingList
+from keyrig.panel.stepped_replay import StepPage, StepRange
 from keyrig.rules.errors import InputError, printable
 
 MAX_BROWSERS = 64
@@ -57,10 +57,12 @@ class _Open(_Request, tag="open"):
 class Server:
     """Without `following` there is no live rig. Without `hands`, nothing here can reach a pin."""
 
-    def __init__(self, shelf: Shelf, following: Following | None = None, hands: Hands | None = None) -> None:
-        self._shelf, self._following, self._hands = shelf, following, hands
+    def __init__(
+        self, recordings: RecordingList, following: Following | None = None, hands: Hands | None = None
+    ) -> None:
+        self._recordings, self._following, self._hands = recordings, following, hands
         self._browsers = 0
-        self._shooting = asyncio.Lock()
+        self._replaying = asyncio.Lock()
 
     async def start(self, listener: socket.socket) -> web.AppRunner:
         # aiohttp would print a traceback among the rig's messages for each malformed request.
@@ -120,33 +122,33 @@ class Server:
         answer: dict[str, Any]
         try:
             if isinstance(asked, _List):
-                answer = {"type": "list", "names": self._shelf.names()}
+                answer = {"type": "list", "names": self._recordings.names()}
             else:
-                reel = await self._shoot(asked.name, Cue(asked.first, int(asked.from_ns)))
-                answer = {"type": "reel", "name": asked.name, "reel": reel}
+                step_page = await self._replay(asked.name, StepRange(asked.first, int(asked.from_ns)))
+                answer = {"type": "step_page", "name": asked.name, "step_page": step_page}
         except (InputError, OSError) as error:
             answer = {"type": "error", "text": "\n".join(map(printable, str(error).split("\n")))}
         await _send(browser, answer)
 
-    async def _shoot(self, name: str, cue: Cue) -> Reel:
+    async def _replay(self, name: str, wanted: StepRange) -> StepPage:
         """One replay at a time, in a thread that does not delay the exit."""
-        loop, result = asyncio.get_running_loop(), Future[Reel]()
+        loop, result = asyncio.get_running_loop(), Future[StepPage]()
         result.set_running_or_notify_cancel()
 
         def run() -> None:
             try:
-                result.set_result(self._shelf.reel(name, cue))
+                result.set_result(self._recordings.step_page(name, wanted))
             except Exception as error:
                 result.set_exception(error)
             with suppress(RuntimeError):  # the server has stopped
-                loop.call_soon_threadsafe(self._shooting.release)
+                loop.call_soon_threadsafe(self._replaying.release)
 
-        await self._shooting.acquire()
+        await self._replaying.acquire()
         threading.Thread(target=run, name="keyrig replay", daemon=True).start()
         try:
             return await asyncio.wrap_future(result)
         finally:
-            cue.abandoned = True
+            wanted.abandoned = True
 
 
 @web.middleware

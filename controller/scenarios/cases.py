@@ -8,9 +8,10 @@ from typing import Literal
 from msgspec import Struct
 
 from keyrig import config
-from keyrig.output import format_text
 from keyrig.rules.errors import InputError
-from keyrig.rules.program import Program, load
+from keyrig.rules.languages.loading import load
+from keyrig.rules.plan.program import Program
+from keyrig.rules.run.record_text import format_text
 from keyrig.scenarios.files import Scenario
 from keyrig.scenarios.judging import problems
 from keyrig.scenarios.playing import TooMuchOutput, play
@@ -31,7 +32,7 @@ class Case(Struct, frozen=True):
 class Outcome(Struct, frozen=True):
     verdict: Literal["ok", "FAIL", "ERROR"]  # ERROR: the rules or the events could not be read
     problems: list[str] = []
-    story: list[str] = []  # what the rules put out, with their explanations
+    results: list[str] = []  # what the rules put out, with their explanations
 
 
 def run_case(case: Case) -> Outcome:
@@ -48,8 +49,8 @@ def run_case(case: Case) -> Outcome:
         return Outcome("FAIL", [str(error)])
     if not found:
         return Outcome("ok")
-    story = [format_text(record) for record in islice(records, SHOWN_RECORDS)]
-    return Outcome("FAIL", _shortened(found[:SHOWN_PROBLEMS], len(found)), _shortened(story, len(records)))
+    results = [format_text(record) for record in islice(records, SHOWN_RECORDS)]
+    return Outcome("FAIL", _shortened(found[:SHOWN_PROBLEMS], len(found)), _shortened(results, len(records)))
 
 
 @lru_cache(maxsize=1)

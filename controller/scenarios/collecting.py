@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from keyrig import config, places
+from keyrig import config
+from keyrig.config import paths
 from keyrig.rules.errors import InputError, printable
-from keyrig.rules.program import RULE_SUFFIXES
+from keyrig.rules.languages.loading import RULE_SUFFIXES
 from keyrig.scenarios.cases import Case
 from keyrig.scenarios.files import SUFFIX, read_file
 
-_NOT_WORK = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", places.CONFIG_NAME)
+_NOT_WORK = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", paths.CONFIG_NAME)
 
 
 def collect(paths: Sequence[Path], each: Sequence[Path], config_path: Path | None) -> list[Case]:

@@ -4,10 +4,10 @@ import re
 
 from msgspec import Struct
 
-from keyrig.rules.durations import parse_duration
 from keyrig.rules.errors import InputError, Place, did_you_mean, printable
-from keyrig.rules.reading.literals import read_seconds
+from keyrig.rules.plan.durations import parse_duration
 from keyrig.rules.records import Log, Miss, Order, Print, Record, Send
+from keyrig.rules.timeline.literals import read_seconds
 
 MAX_EXPECTATION_CHARACTERS = 2_000
 NEVER_NS = 2**63 - 1

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, islice
 
-from keyrig.lights import Lights
-from keyrig.output import format_text
-from keyrig.rules.durations import format_seconds
+from keyrig.live.lights import Lights
 from keyrig.rules.errors import InputError, did_you_mean, printable
+from keyrig.rules.plan.durations import format_seconds
 from keyrig.rules.records import Failure, Led, Order, Print, Record, Send, kind_of
+from keyrig.rules.run.record_text import format_text
 from keyrig.scenarios.expectations import NEVER_NS, Expectation, LedExpectation, RecordExpectation
 
 _SHOWN_TIMES = 5

@@ -1,21 +1,20 @@
 """Runs rules over the events of one scenario."""
 
 from keyrig.rules import _core
-from keyrig.rules.durations import format_seconds
 from keyrig.rules.errors import InputError, Place
-from keyrig.rules.program import Program
-from keyrig.rules.reading.replay import RUN_ON_NS
-from keyrig.rules.reading.timeline import TimelineReader
+from keyrig.rules.plan.durations import format_seconds
+from keyrig.rules.plan.program import Program
 from keyrig.rules.records import Record
-from keyrig.rules.runner import Runner
-from keyrig.rules.runtime import HostError
+from keyrig.rules.run.runner import Runner
+from keyrig.rules.run.virtual_time import RUN_ON_NS, VirtualTime
+from keyrig.rules.timeline.timeline import TimelineReader
 from keyrig.scenarios.files import Scenario
 
 MAX_RECORDS = 100_000
 MAX_CHARACTERS = 20_000_000
 
 
-class TooMuchOutput(HostError):
+class TooMuchOutput(Exception):
     pass
 
 
@@ -54,10 +53,10 @@ def play(scenario: Scenario, program: Program) -> list[Record]:
     """Everything that the rules put out, explanations included."""
     records = _Records()
     with Runner(program, records.take, explain=True) as runner:
+        time = VirtualTime(runner)
         reader = _EventReader(program.catalog, runner.feed, scenario.place.source.name)
         reader.read(scenario)
-        runner.advance_to_end(_end_ns(scenario, reader))
-        runner.finish()
+        time.end(_end_ns(scenario, reader), has_stopped=True)
     return records
 
 

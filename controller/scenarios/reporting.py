@@ -75,8 +75,8 @@ def junit_xml(results: Sequence[Result]) -> bytes:
 
 def _details(outcome: Outcome) -> str:
     lines = "\n".join(outcome.problems).split("\n")
-    if outcome.story:
-        lines += ["what the rules did:", *(f"  {line}" for line in outcome.story)]
+    if outcome.results:
+        lines += ["what the rules did:", *(f"  {line}" for line in outcome.results)]
     return "\n".join(map(printable, lines))
 
 

@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
-from keyrig import config, places, starter
-from keyrig.rules import program
+from keyrig import config
+from keyrig.config import paths, starter
 from keyrig.rules.errors import InputError
+from keyrig.rules.languages import loading
 
 
 def files(tried: Path | None) -> dict[Path, bytes]:
@@ -15,14 +16,14 @@ def files(tried: Path | None) -> dict[Path, bytes]:
     # From a relative path, only the rules that the config names by a full path come out absolute.
     path = Path(os.path.relpath(tried))
     settings = config.load(path, for_service=True)
-    program.load(settings.rules, settings.setup)
+    loading.load(settings.rules, settings.setup)
     if settings.stated:
         raise InputError(
-            f"{tried}: the service may write only to folders of its own, such as {places.SERVICE_STATE}",
+            f"{tried}: the service may write only to folders of its own, such as {paths.SERVICE_STATE}",
             hint=f"Remove {' and '.join(f'`{key}`' for key in sorted(settings.stated))} from the config.",
         )
 
-    found = {Path(places.CONFIG_NAME): path.read_bytes()}
+    found = {Path(paths.CONFIG_NAME): path.read_bytes()}
     for rule in settings.rules:
         if rule.is_absolute() or ".." in rule.relative_to(path.parent).parts:
             raise InputError(

@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import keyrig.systemd
-from keyrig import config, places, starter
+from keyrig import config
+from keyrig.config import paths, starter
 from keyrig.errors import RigError
 from keyrig.rules.errors import InputError
 from keyrig.service import first_config, pin_library, private_copy
@@ -47,7 +48,7 @@ class Installer:
         self._say, self._root, self._tool = say, root, tool
         self._program = self._at(PROGRAM)
         self._new = self._program.with_suffix(".new")
-        self._config = self._at(places.SERVICE_CONFIG)
+        self._config = self._at(paths.SERVICE_CONFIG)
 
     def install(self, tried: Path | None) -> None:
         """`tried` is the user's config, which is used if the service has none yet."""
@@ -110,11 +111,11 @@ class Installer:
             for name in wanted:
                 verb = "Wrote" if self._config.parent / name in made else "Kept"
                 origin = f", from {tried.parent.resolve()}" if tried and verb == "Wrote" else ""
-                self._say(f"{verb} {places.SERVICE_CONFIG.parent / name}{origin}")
+                self._say(f"{verb} {paths.SERVICE_CONFIG.parent / name}{origin}")
         elif tried and tried.read_bytes() != self._config.read_bytes():
-            self._say(f"Kept {places.SERVICE_CONFIG}, which differs from {tried}: the service uses the first")
+            self._say(f"Kept {paths.SERVICE_CONFIG}, which differs from {tried}: the service uses the first")
         else:
-            self._say(f"Kept {places.SERVICE_CONFIG}")
+            self._say(f"Kept {paths.SERVICE_CONFIG}")
 
     def _stop(self) -> bool:
         """Stop the service while its files are still in place, so that the LED goes off."""

@@ -3,10 +3,10 @@
 import sys
 
 from keyrig import config
+from keyrig.config.wiring import led_specs
 from keyrig.hw.backends import clear_leds
 from keyrig.hw.errors import HardwareError
 from keyrig.rules.errors import InputError
-from keyrig.wiring import led_specs
 
 
 def main(path: str) -> int:

@@ -1,6 +1,6 @@
 """Whether the pin library of a config can work under the unit."""
 
-from keyrig.config import Config
+from keyrig.config.settings import Config
 from keyrig.hw.backends import libraries
 
 

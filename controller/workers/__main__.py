@@ -9,12 +9,12 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
-from keyrig.rules.catalog import Catalog
-from keyrig.rules.monitors.values import Counter
-from keyrig.rules.program import build
-from keyrig.rules.sharding.effects import Place, Turn
-from keyrig.rules.sharding.shard import Shard
-from keyrig.workers.wire import READ_BYTES, Brief, Draw, Report, Unpacker, pack
+from keyrig.rules.languages.loading import build
+from keyrig.rules.languages.monitors.running.values import Counter
+from keyrig.rules.plan.catalog import Catalog
+from keyrig.workers.effects import Place, Turn
+from keyrig.workers.messages import READ_BYTES, Brief, Draw, Report, Unpacker, pack
+from keyrig.workers.shard import Shard
 
 _REPORT_EFFECTS = 200  # in one frame, so that the main process never has much to take in at once
 _LIVE_NICENESS = 10  # the keys come first, even with fewer cores than processes

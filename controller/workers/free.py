@@ -9,13 +9,14 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from typing import Any
 
-from keyrig.rules.program import Program
+from keyrig.rules.plan.program import Program
 from keyrig.rules.records import Failure, Record
-from keyrig.rules.sharding.effects import MAIN, Effect, Position
-from keyrig.rules.sharding.shard import NO_POSITION, Share
+from keyrig.workers.effects import MAIN, Effect, Position
 from keyrig.workers.link import Link, WorkerDied, wait
+from keyrig.workers.messages import Draw, pack
+from keyrig.workers.shard import NO_POSITION
 from keyrig.workers.spread import SpreadRunner
-from keyrig.workers.wire import Draw, pack
+from keyrig.workers.traffic import Share
 
 MAX_QUEUED_BYTES = 8 << 20  # for one worker, counting what it has read but not yet done
 PATIENCE_S = 5.0  # how long a stopping rig waits for its workers to catch up
@@ -26,7 +27,7 @@ class FreeRunner(SpreadRunner):
     def __init__(self, program: Program, sink: Callable[[Record], object], share: Share) -> None:
         self._sink = sink
         self._position = NO_POSITION
-        self._played: dict[int, Position] = {}  # by each worker that was given the present tape
+        self._played: dict[int, Position] = {}  # by each worker that was given the present event batch
         self._queued: dict[int, deque[int]] = defaultdict(deque)  # the size of each unanswered command
         self._queued_bytes: Counter[int] = Counter()
         self._missed: dict[int, int] = {}  # by each worker that is now being passed over
@@ -78,7 +79,7 @@ class FreeRunner(SpreadRunner):
         busy = {number for number, link in self.links.items() if link.unanswered}
         return [timer for timer in super()._timers() if timer[-1] not in busy]
 
-    def _play(self, tape: bytes, objects: list[Any], events: int, horizon_ns: int) -> None:
+    def _play(self, event_batch: bytes, objects: list[Any], events: int, horizon_ns: int) -> None:
         self._played = {}
         for number, link in self.links.items():
             if number in self._missed and self._queued_bytes[number] <= MAX_QUEUED_BYTES // 2:
@@ -87,16 +88,16 @@ class FreeRunner(SpreadRunner):
                 self._command(link, "lose", missed)
             if self._has_room(number, events):
                 self._played[number] = NO_POSITION
-                if tape:
-                    self._command(link, "load", tape, objects)
-        self.shard.load(tape, objects)
-        for position, effects in self.shard.play(len(tape), horizon_ns, 0):
+                if event_batch:
+                    self._command(link, "load", event_batch, objects)
+        self.shard.load(event_batch, objects)
+        for position, effects in self.shard.play(len(event_batch), horizon_ns, 0):
             self._position = position
             self._settle(effects)
-        self._position = len(tape), horizon_ns
+        self._position = len(event_batch), horizon_ns
         due = {timer[-1] for timer in self._timers() if timer[0] <= horizon_ns}
         for number, link in self.links.items():
-            if tape or number in due:
+            if event_batch or number in due:
                 self._bring_up(link)
 
     def _bring_up(self, link: Link) -> None:

@@ -13,15 +13,14 @@ from operator import itemgetter
 from typing import Any
 
 from keyrig.rules import _core
-from keyrig.rules.monitors.values import Counter
-from keyrig.rules.program import Program
+from keyrig.rules.languages.monitors.running.values import Counter
+from keyrig.rules.plan.program import Program
 from keyrig.rules.records import Record
-from keyrig.rules.runtime import HostError
-from keyrig.rules.sharding.effects import MAIN, Effect, Place, Subscription, Turn, Wave
-from keyrig.rules.sharding.shard import Share
-from keyrig.workers.link import Link, WorkerDied, wait
+from keyrig.workers.effects import MAIN, Effect, Place, Subscription, Turn, Wave
+from keyrig.workers.link import Link, wait
+from keyrig.workers.messages import Draw, Report, pack
 from keyrig.workers.spread import SpreadRunner
-from keyrig.workers.wire import Draw, Report, pack
+from keyrig.workers.traffic import Share
 
 _NEVER_NS = _core.MAX_TIME_NS + 1
 _FIRST = itemgetter(0)
@@ -36,15 +35,15 @@ class InStepRunner(SpreadRunner):
         self._postponed: list[dict[int, Wave]] = []
         super().__init__(program, sink, share)
 
-    def _play(self, tape: bytes, objects: list[Any], events: int, horizon_ns: int) -> None:
+    def _play(self, event_batch: bytes, objects: list[Any], events: int, horizon_ns: int) -> None:
         traffic, at = self.share.traffic, 0
-        if tape:
-            self.shard.load(tape, objects)
-            self._tell_all("load", tape, objects)
+        if event_batch:
+            self.shard.load(event_batch, objects)
+            self._tell_all("load", event_batch, objects)
         while True:
             due_ns = self._due_ns() if traffic.urgent_timers else _NEVER_NS
-            stop, after, stamp_ns = self.core.scan(tape, at, traffic.urgent, due_ns)
-            limit_ns = horizon_ns if stop == len(tape) else stamp_ns
+            stop, after, stamp_ns = self.core.scan(event_batch, at, traffic.urgent, due_ns)
+            limit_ns = horizon_ns if stop == len(event_batch) else stamp_ns
             self._glide(at, stop, min(limit_ns, due_ns - 1))
             at = stop
             if due_ns <= limit_ns:
@@ -52,7 +51,7 @@ class InStepRunner(SpreadRunner):
                 if first and first[0] == due_ns:
                     self.core.begin_turn(due_ns)
                     self._settle(self._together({first[-1]: ("fire", self._step())}))
-            elif stop < len(tape):
+            elif stop < len(event_batch):
                 at = after
                 self._settle(
                     self._together(dict.fromkeys((MAIN, *self.links), ("play", at, -1, self._step())))
@@ -127,10 +126,7 @@ class InStepRunner(SpreadRunner):
         return _in_order(self._answers.values())
 
     def _draw(self, place: Place, counter: Counter) -> int:
-        try:
-            self._gather(place)
-        except WorkerDied as error:
-            raise HostError from error
+        self._gather(place)
         return self._next_number(counter)
 
     def _gather(self, before: Place | None) -> None:

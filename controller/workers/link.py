@@ -9,9 +9,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from keyrig.errors import RigError
-from keyrig.rules.monitors.values import Context
-from keyrig.rules.sharding.shard import Timer
-from keyrig.workers.wire import READ_BYTES, Draw, Report, Unpacker, pack
+from keyrig.rules.languages.monitors.running.values import Context
+from keyrig.workers.messages import READ_BYTES, Draw, Report, Unpacker, pack
+from keyrig.workers.shard import Timer
 
 _DYING_S = 0.05  # a socket closes a moment before its process has a status
 

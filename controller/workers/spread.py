@@ -5,21 +5,23 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from keyrig.rules.monitors.run import Run
-from keyrig.rules.monitors.values import Counter
-from keyrig.rules.program import Program
+from keyrig.rules import _core
+from keyrig.rules.languages.monitors.running.monitors import Monitors
+from keyrig.rules.languages.monitors.running.values import Counter
+from keyrig.rules.plan.program import Program
 from keyrig.rules.records import Record
-from keyrig.rules.runner import Runner
-from keyrig.rules.runtime import Runtime
-from keyrig.rules.sharding.effects import MAIN, Effect, Place
-from keyrig.rules.sharding.exchange import Exchange
-from keyrig.rules.sharding.shard import Shard, Share
+from keyrig.rules.run.runner import Runner
+from keyrig.rules.run.runtime import Runtime
+from keyrig.workers.effects import MAIN, Effect, Place
+from keyrig.workers.exchange import Exchange
 from keyrig.workers.link import Link
-from keyrig.workers.wire import Brief
+from keyrig.workers.messages import Brief
+from keyrig.workers.shard import Shard
+from keyrig.workers.traffic import Share
 
 
 class SpreadRunner(Runner):
-    """Contacts are debounced once, by a core with no rules. All shards play the tape that it writes."""
+    """Contacts are debounced once, by a core with no rules. All shards play what it lets through."""
 
     def __init__(self, program: Program, sink: Callable[[Record], object], share: Share) -> None:
         self.program, self.share = program, share
@@ -46,13 +48,14 @@ class SpreadRunner(Runner):
             raise
 
     def feed(self, batch: object) -> None:
-        self._play(*self._front.sift(batch, 0), self._front.now_ns)
+        self._play(*self._front.debounce_only(batch, 0), self._front.now_ns)
 
     def advance(self, to_ns: int) -> None:
-        self._play(*self._front.sift(None, to_ns), self._front.now_ns)
+        self._play(*self._front.debounce_only(None, to_ns), self._front.now_ns)
 
-    def _end_bursts(self, quiet_until_ns: int | None) -> None:
-        self._front.end_bursts(quiet_until_ns)
+    @property
+    def contacts(self) -> _core.Core:
+        return self._front
 
     def next_due_ns(self) -> int | None:
         if (contact_ns := self._front.next_due_ns()) is not None:
@@ -75,9 +78,9 @@ class SpreadRunner(Runner):
         return self._next_number(counter)
 
     def _next_number(self, counter: Counter) -> int:
-        return Run.draw(self.shard.run, counter)
+        return Monitors.draw(self.shard.run, counter)
 
-    def _play(self, tape: bytes, objects: list[Any], events: int, horizon_ns: int) -> None:
+    def _play(self, event_batch: bytes, objects: list[Any], events: int, horizon_ns: int) -> None:
         raise NotImplementedError
 
     def _settle(self, effects: list[Effect], is_loading: bool = False) -> None:

@@ -19,8 +19,8 @@ bool kr_merger_init(kr_merger *merger, size_t feed_count, int64_t zero_ns, int64
     while (merger->feed_count < feed_count)
         if (!kr_port_init(&merger->ports[merger->feed_count++]))
             return false;
-    return kr_bell_open(&merger->bell) &&
-           kr_reader_start(&merger->reader, &merger->gpio, merger->ports, feed_count, &merger->bell);
+    return kr_wakeup_open(&merger->wakeup) &&
+           kr_reader_start(&merger->reader, &merger->gpio, merger->ports, feed_count, &merger->wakeup);
 }
 
 void kr_merger_stop(kr_merger *merger)
@@ -28,7 +28,7 @@ void kr_merger_stop(kr_merger *merger)
     kr_reader_stop(&merger->reader);
     kr_gpio_forget(&merger->gpio);
     for (size_t index = 0; index < merger->feed_count; index++)
-        kr_bell_ring(&merger->ports[index].hung_up);
+        kr_wakeup_signal(&merger->ports[index].hung_up);
 }
 
 void kr_merger_free(kr_merger *merger)
@@ -39,7 +39,7 @@ void kr_merger_free(kr_merger *merger)
     free(merger->ports);
     free(merger->feeds);
     free(merger->marks);
-    kr_bell_close(&merger->bell);
+    kr_wakeup_close(&merger->wakeup);
     kr_gpio_free(&merger->gpio);
     kr_edges_free(&merger->edges);
     kr_writer_free(&merger->writer);
@@ -49,7 +49,7 @@ void kr_merger_push_edge(kr_merger *merger, size_t input, bool on, int64_t stamp
 {
     kr_message edge = {.stamp_ns = stamp_ns, .kind = on ? KR_WENT_ON : KR_WENT_OFF, .source = (uint8_t)input};
     kr_ring_push(&merger->edges.ring, edge);
-    kr_bell_ring(&merger->bell);
+    kr_wakeup_signal(&merger->wakeup);
 }
 
 typedef struct {
@@ -101,14 +101,14 @@ static void write_line(kr_merger *merger, const candidate *next)
 
 void kr_merger_take(kr_merger *merger, int64_t now_ns)
 {
-    kr_bell_clear(&merger->bell);
+    kr_wakeup_clear(&merger->wakeup);
     int64_t complete_ns = (now_ns == KR_STAMP_NOW ? kr_now_ns() : now_ns) - merger->slack_ns;
     if (kr_gpio_sweep(&merger->gpio))
-        kr_bell_ring(&merger->reader.changed);
+        kr_wakeup_signal(&merger->reader.changed);
     for (size_t index = 0; index < merger->feed_count; index++)
         merger->marks[index] = kr_ring_mark(&merger->ports[index].ring);
 
-    /* Where a push is under way there is nothing to wait for but the bell, which follows it. */
+    /* Where a push is under way there is nothing to wait for but the wakeup, which follows it. */
     merger->next_ns = KR_NEVER;
     if (!kr_edges_collect(&merger->edges, merger->horizon_ns))
         return;
@@ -132,5 +132,5 @@ void kr_merger_restart(kr_merger *merger)
     kr_edges_announce(&merger->edges, merger->horizon_ns, &merger->writer);
     for (size_t index = 0; index < merger->feed_count; index++)
         kr_feed_announce(&merger->feeds[index], merger->horizon_ns, &merger->writer);
-    kr_bell_ring(&merger->bell);
+    kr_wakeup_signal(&merger->wakeup);
 }

@@ -23,7 +23,7 @@ typedef struct {
     kr_feed *feeds; /* zeroed; the owner fills them in before it attaches their ports */
     kr_mark *marks;
     size_t feed_count;
-    kr_bell bell; /* rings when there is something to take */
+    kr_wakeup wakeup; /* is signalled when there is something to take */
     kr_reader reader;
     kr_writer writer; /* the owner empties it */
     int64_t slack_ns, horizon_ns;

@@ -99,7 +99,7 @@ static PyObject *watch_lines(Merger *self, PyObject *arguments)
             return NULL;
     }
     kr_gpio_watch(&self->merger.gpio, fd, offsets, count);
-    kr_bell_ring(&self->merger.reader.changed);
+    kr_wakeup_signal(&self->merger.reader.changed);
     Py_RETURN_NONE;
 }
 
@@ -111,7 +111,7 @@ static PyObject *hold_level(Merger *self, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "npL", &input, &on, &stamp_ns) || !is_below(input, self->merger.edges.input_count))
         return NULL;
     kr_edges_hold_level(&self->merger.edges, (size_t)input, on, kr_later(stamp_ns, self->merger.horizon_ns));
-    kr_bell_ring(&self->merger.bell);
+    kr_wakeup_signal(&self->merger.wakeup);
     Py_RETURN_NONE;
 }
 
@@ -124,7 +124,7 @@ static PyObject *hold_text(Merger *self, PyObject *arguments)
     /* Edges first, so that on a virtual clock things keep the order that they were done in. */
     kr_edges_collect(&self->merger.edges, self->merger.horizon_ns);
     kr_edges_hold_text(&self->merger.edges, kr_span_of(text), kr_later(stamp_ns, self->merger.horizon_ns));
-    kr_bell_ring(&self->merger.bell);
+    kr_wakeup_signal(&self->merger.wakeup);
     Py_RETURN_NONE;
 }
 
@@ -163,8 +163,8 @@ static PyObject *attach_port(Merger *self, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "niIL", &feed, &fd, &baud, &stale_ns) || !is_below(feed, self->merger.feed_count))
         return NULL;
     kr_port_attach(&self->merger.ports[feed], fd, baud, stale_ns);
-    kr_bell_ring(&self->merger.reader.changed);
-    kr_bell_ring(&self->merger.bell);
+    kr_wakeup_signal(&self->merger.reader.changed);
+    kr_wakeup_signal(&self->merger.wakeup);
     return PyLong_FromLong(self->merger.ports[feed].hung_up.fds[0]);
 }
 
@@ -175,7 +175,7 @@ static PyObject *report_down(Merger *self, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "ns#", &feed, &reason, &length) || !is_below(feed, self->merger.feed_count))
         return NULL;
     kr_port_report_down(&self->merger.ports[feed], reason, (size_t)length);
-    kr_bell_ring(&self->merger.bell);
+    kr_wakeup_signal(&self->merger.wakeup);
     Py_RETURN_NONE;
 }
 
@@ -201,12 +201,12 @@ static PyObject *feed_status(Merger *self, PyObject *arguments)
 
 static PyObject *fileno_of(Merger *self, PyObject *Py_UNUSED(nothing))
 {
-    return PyLong_FromLong(self->merger.bell.fds[0]);
+    return PyLong_FromLong(self->merger.wakeup.fds[0]);
 }
 
 static PyObject *wake(Merger *self, PyObject *Py_UNUSED(nothing))
 {
-    kr_bell_ring(&self->merger.bell);
+    kr_wakeup_signal(&self->merger.wakeup);
     Py_RETURN_NONE;
 }
 

@@ -14,13 +14,13 @@
 bool kr_port_init(kr_port *port)
 {
     *port = (kr_port){.fd = -1, .up_at_ns = KR_NEVER};
-    return kr_ring_init(&port->ring, KR_PORT_RING_BYTES, NOTICE_RESERVE_BYTES) && kr_bell_open(&port->hung_up);
+    return kr_ring_init(&port->ring, KR_PORT_RING_BYTES, NOTICE_RESERVE_BYTES) && kr_wakeup_open(&port->hung_up);
 }
 
 void kr_port_free(kr_port *port)
 {
     kr_ring_free(&port->ring);
-    kr_bell_close(&port->hung_up);
+    kr_wakeup_close(&port->hung_up);
 }
 
 static kr_message message(uint8_t kind, const char *text, size_t length)
@@ -34,7 +34,7 @@ void kr_port_attach(kr_port *port, int fd, uint32_t baud, int64_t stale_ns)
     port->paused_until_ns = KR_NEVER;
     int64_t now_ns = kr_now_ns();
     port->up_at_ns = now_ns + stale_ns;
-    kr_bell_clear(&port->hung_up);
+    kr_wakeup_clear(&port->hung_up);
     kr_port_was_drained(port, now_ns);
     atomic_store(&port->fd, fd);
 }
@@ -112,6 +112,6 @@ void kr_port_read(kr_port *port)
         atomic_store(&port->unfinished, 0);
         kr_port_report_down(port, gone, strlen(gone));
         atomic_store(&port->fd, -1);
-        kr_bell_ring(&port->hung_up);
+        kr_wakeup_signal(&port->hung_up);
     }
 }

@@ -3,7 +3,7 @@
 #ifndef KR_PORT_H
 #define KR_PORT_H
 
-#include "bell.h"
+#include "wakeup.h"
 #include "clock.h"
 #include "ring.h"
 
@@ -16,7 +16,7 @@ enum { KR_LINE, KR_LINE_WITHOUT_END, KR_LINE_TOO_LONG, KR_PORT_UP, KR_PORT_DOWN 
 
 typedef struct {
     kr_ring ring;
-    kr_bell hung_up;
+    kr_wakeup hung_up;
     atomic_int fd;          /* -1 when there is none. While there is, the rest belongs to the reader thread. */
     atomic_uint unfinished; /* whether bytes wait for the end of their line; any thread may look */
     int64_t up_at_ns;       /* KR_NEVER once it is up */
@@ -30,7 +30,7 @@ typedef struct {
 bool kr_port_init(kr_port *port);
 void kr_port_free(kr_port *port);
 
-/* Only while there is no descriptor. The caller owns `fd`, and keeps it open until `hung_up` rings.
+/* Only while there is no descriptor. The caller owns `fd`, and keeps it open until `hung_up` is signalled.
  * The port is up once `stale_ns` have passed, and every line begun before that is thrown away. */
 void kr_port_attach(kr_port *port, int fd, uint32_t baud, int64_t stale_ns);
 void kr_port_report_down(kr_port *port, const char *reason, size_t length);

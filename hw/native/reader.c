@@ -29,7 +29,7 @@ static void wait_and_read(kr_reader *reader)
     if (ready < 0)
         return;
     if (waits[CHANGED].revents)
-        kr_bell_clear(&reader->changed);
+        kr_wakeup_clear(&reader->changed);
     bool news = (waits[GPIO].revents || has_recheck) && kr_gpio_sweep(reader->gpio);
     for (size_t index = 0; index < reader->port_count; index++) {
         const struct pollfd *wait = &waits[FIRST_PORT + index];
@@ -41,7 +41,7 @@ static void wait_and_read(kr_reader *reader)
         }
     }
     if (news)
-        kr_bell_ring(reader->consumer);
+        kr_wakeup_signal(reader->consumer);
 }
 
 static void *run(void *argument)
@@ -52,11 +52,11 @@ static void *run(void *argument)
     return NULL;
 }
 
-bool kr_reader_start(kr_reader *reader, kr_gpio *gpio, kr_port *ports, size_t port_count, kr_bell *consumer)
+bool kr_reader_start(kr_reader *reader, kr_gpio *gpio, kr_port *ports, size_t port_count, kr_wakeup *consumer)
 {
     *reader = (kr_reader){.gpio = gpio, .ports = ports, .port_count = port_count, .consumer = consumer};
     reader->waits = calloc(FIRST_PORT + port_count, sizeof *reader->waits);
-    if (!reader->waits || !kr_bell_open(&reader->changed))
+    if (!reader->waits || !kr_wakeup_open(&reader->changed))
         return false;
     for (size_t index = 0; index < FIRST_PORT + port_count; index++)
         reader->waits[index].events = POLLIN;
@@ -76,11 +76,11 @@ void kr_reader_stop(kr_reader *reader)
 {
     if (reader->is_running) {
         atomic_store(&reader->stopping, 1);
-        kr_bell_ring(&reader->changed);
+        kr_wakeup_signal(&reader->changed);
         pthread_join(reader->thread, NULL);
         reader->is_running = false;
     }
-    kr_bell_close(&reader->changed);
+    kr_wakeup_close(&reader->changed);
     free(reader->waits);
     reader->waits = NULL;
 }

@@ -12,8 +12,8 @@ typedef struct {
     kr_gpio *gpio;
     kr_port *ports;
     size_t port_count;
-    kr_bell *consumer; /* rung after each push */
-    kr_bell changed;   /* ring it after giving the gpio or a port a descriptor or a deadline */
+    kr_wakeup *consumer; /* signalled after each push */
+    kr_wakeup changed;   /* ring it after giving the gpio or a port a descriptor or a deadline */
     struct pollfd *waits;
     atomic_uint stopping;
     pthread_t thread;
@@ -21,7 +21,7 @@ typedef struct {
 } kr_reader;
 
 /* False, with errno, on failure. Stop it either way. */
-bool kr_reader_start(kr_reader *reader, kr_gpio *gpio, kr_port *ports, size_t port_count, kr_bell *consumer);
+bool kr_reader_start(kr_reader *reader, kr_gpio *gpio, kr_port *ports, size_t port_count, kr_wakeup *consumer);
 /* Returns once the thread has ended. Can be repeated. */
 void kr_reader_stop(kr_reader *reader);
 

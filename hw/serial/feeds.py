@@ -121,7 +121,7 @@ class PortKeeper:
             os.close(self._closed[0])
 
     def _keep(self, index: int, spec: FeedSpec, closed: int) -> None:
-        from keyrig.hw.ports import open_port
+        from keyrig.hw.serial.ports import open_port
 
         told = None
         while True:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from keyrig.status import ask
+from keyrig.live.status import ask
 from tests.controller.running import PATIENT_RULE
 from tests.controller.waiting import PATIENCE_S, eventually
 

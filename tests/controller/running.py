@@ -1,6 +1,6 @@
 """Talking to a `keyrig run` process."""
 
-from keyrig.rules.program import SHIPPED_RULE
+from keyrig.rules.languages.loading import SHIPPED_RULE
 
 # With a long window, a busy machine cannot make these presses late.
 PATIENT_RULE = SHIPPED_RULE.read_text().replace('"1s"', '"1h"')

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from keyrig import config, places
-from keyrig.config import Input, Led
+from keyrig import config
+from keyrig.config import paths
+from keyrig.config.settings import Input, Led
 from keyrig.hw.specs import FeedSpec, GpioSpec
-from keyrig.rules.catalog import FeedSetup, Setup
 from keyrig.rules.errors import InputError
+from keyrig.rules.plan.catalog import FeedSetup, Setup
 
 FULL = """\
 version = 1
@@ -97,7 +98,11 @@ def test_every_setting_is_read(load, tmp_path, monkeypatch):
     assert settings.setup == Setup(
         {"left": 20_000_000, "right": 25_000_000, "beam": 20_000_000},
         ("green", "red"),
-        {"oven": FeedSetup("Temperature", fields, "Kitchen", loss_ends_reading=True)},
+        {
+            "oven": FeedSetup(
+                "Temperature", fields, "Kitchen", loss_ends_reading=True, silent_ns=30_000_000_000
+            )
+        },
     )
 
 
@@ -205,7 +210,7 @@ def test_default_places_for_a_user_and_for_the_service(load, tmp_path, monkeypat
         "/state/keyrig/recordings",
         "/runtime/keyrig/status.sock",
     )
-    monkeypatch.setattr(places, "SERVICE_CONFIG", tmp_path / "keyrig.toml")
+    monkeypatch.setattr(paths, "SERVICE_CONFIG", tmp_path / "keyrig.toml")
     assert where(load("")) == (
         "/var/lib/keyrig/orders",
         "/var/lib/keyrig/recordings",

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from keyrig.cli import main
-from keyrig.hw.ports import Port
+from keyrig.hw.serial.ports import Port
 from tests.hw.support import Board
 
 
@@ -102,7 +102,7 @@ def test_a_url_is_not_a_port(capsys):
 
 
 def test_with_no_port_the_ports_are_listed(mocker, capsys):
-    ports = mocker.patch("keyrig.commands.feed.list_ports", return_value=[])
+    ports = mocker.patch("keyrig.cli.feed.list_ports", return_value=[])
     assert main(["feed"]) == 0
     assert "No serial ports" in capsys.readouterr().err
     ports.return_value = [Port("/dev/ttyACM0", "/dev/serial/by-id/uno", "Uno")]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from keyrig import config
 from keyrig.cli import main
-from keyrig.rules.program import SHIPPED_RULE, load
+from keyrig.rules.languages.loading import SHIPPED_RULE, load
 
 
 def test_the_config_spells_out_the_defaults(tmp_path):

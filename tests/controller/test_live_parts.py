@@ -7,11 +7,12 @@ import time
 
 import pytest
 
-from keyrig import spool, status
-from keyrig.clock import read_wall_time
 from keyrig.errors import RigError
-from keyrig.keyboard import shortcuts
-from keyrig.notify import Notifier
+from keyrig.live import output_queue as queue
+from keyrig.live import status
+from keyrig.live.clock import read_wall_time
+from keyrig.live.keyboard import shortcuts
+from keyrig.live.notify import Notifier
 
 
 @pytest.fixture
@@ -22,9 +23,9 @@ def short_path(tmp_path_factory):
 @pytest.mark.parametrize(("lines", "dropped"), [(1024, []), (1026, [2])])
 def test_output_waits_up_to_its_limit_and_whole_lines_are_dropped_beyond(tmp_path, mocker, lines, dropped):
     blocked, freed, reports = threading.Event(), threading.Event(), []
-    mocker.patch.object(spool, "select").select = lambda *_: (blocked.set(), freed.wait())
+    mocker.patch.object(queue, "select").select = lambda *_: (blocked.set(), freed.wait())
     with open(tmp_path / "out", "wb") as file:
-        output = spool.Spool(file.fileno(), reports.append)
+        output = queue.OutputQueue(file.fileno(), reports.append)
         output.put(b"first\n")
         blocked.wait()
         for _ in range(lines):

@@ -8,9 +8,9 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from keyrig.rules.errors import InputError, Source
-from keyrig.rules.reading.replay import replay_text
 from keyrig.rules.records import Print
-from keyrig.virtual_rig import VirtualRig
+from keyrig.rules.replay_text import replay_text
+from keyrig.testing.virtual_rig import VirtualRig
 from tests.controller.virtual_rig import replayed
 
 ECHO = Source(

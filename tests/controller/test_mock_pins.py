@@ -6,9 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from keyrig import config
-from keyrig.config import Input, Led
+from keyrig.config.settings import Input, Led
 from keyrig.rules.errors import Source
-from keyrig.rules.program import SHIPPED_RULE
+from keyrig.rules.languages.loading import SHIPPED_RULE
 from keyrig.rules.records import Miss
 from tests.controller.virtual_rig import INPUTS
 

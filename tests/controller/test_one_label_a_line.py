@@ -3,7 +3,7 @@
 import pytest
 
 from keyrig.rules.errors import InputError, Source
-from keyrig.virtual_rig import VirtualRig
+from keyrig.testing.virtual_rig import VirtualRig
 
 FEED = '[feeds.room]\nport = "/p"\nevent = "Room"\n'
 BOTH = 'fields = { temperature = "float", humidity = "float" }\nkeep = ["temperature", "humidity"]\n'

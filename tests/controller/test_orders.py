@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from keyrig.errors import RigError
-from keyrig.orders import OrderFolder
 from keyrig.rules.records import Order
+from keyrig.storage.orders import OrderFolder
 from tests.controller.watched_disk import WatchedDisk
 
 NOON_NS = 1_798_891_200_123_456_789  # 2 January 2027, 12:00:00.123456789 UTC

@@ -4,11 +4,11 @@ import errno
 
 import pytest
 
-from keyrig import outbox
-from keyrig.background import Inline
-from keyrig.lights import BLINK_NS, Lights
-from keyrig.orders import OrderFolder, Written
+from keyrig.live.lights import BLINK_NS, Lights
 from keyrig.rules.records import Led, Order
+from keyrig.storage import outbox
+from keyrig.storage.background import Inline
+from keyrig.storage.orders import OrderFolder, Written
 from tests.controller.virtual_rig import INPUTS, Stuck
 from tests.controller.watched_disk import WatchedDisk
 

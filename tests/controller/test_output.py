@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from keyrig.output import encode_jsonl, encode_text, format_text
 from keyrig.rules.records import Failure, Led, Log, Miss, Order, Print, Send
+from keyrig.rules.run.record_text import encode_jsonl, encode_text, format_text
 
 
 @pytest.mark.parametrize(

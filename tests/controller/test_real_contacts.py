@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from keyrig import config
-from keyrig.rules.catalog import DEFAULT_DEBOUNCE_NS
 from keyrig.rules.errors import Source
+from keyrig.rules.plan.catalog import DEFAULT_DEBOUNCE_NS
 from tests.controller.virtual_rig import INPUTS
 
 MS = 1_000_000

@@ -10,12 +10,13 @@ import pytest
 from gpiozero.pins.mock import MockFactory
 from msgspec.structs import replace
 
-from keyrig import Rig, config, recorder, recording_files
-from keyrig.clock import WallTime
+from keyrig import Rig, config
+from keyrig.live.clock import WallTime
 from keyrig.rules.errors import Source
-from keyrig.rules.program import SHIPPED_RULE, load
+from keyrig.rules.languages.loading import SHIPPED_RULE, load
 from keyrig.rules.records import Order
-from keyrig.virtual_rig import NOON_NS
+from keyrig.storage import recorder, recording_files
+from keyrig.testing.virtual_rig import NOON_NS
 from tests.controller.virtual_rig import INPUTS, Stuck, replayed
 from tests.controller.waiting import eventually
 
@@ -224,7 +225,9 @@ def test_a_file_that_stays_broken_is_left_for_the_next_part(virtual_rig, mocker,
 
 
 def test_a_header_that_cannot_be_written_leaves_no_file(virtual_rig, mocker):
-    full = mocker.patch("keyrig.disk.write_all", side_effect=OSError(errno.ENOSPC, "No space left on device"))
+    full = mocker.patch(
+        "keyrig.storage.disk.write_all", side_effect=OSError(errno.ENOSPC, "No space left on device")
+    )
     rig = virtual_rig()
     rig.advance(5)
     assert files(rig) == []

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from keyrig.cli import main
-from keyrig.rules.catalog import Setup
 from keyrig.rules.errors import Source
-from keyrig.rules.reading.header import Header, header_line
-from keyrig.rules.reading.replay import PARSE_AHEAD_FROM_BYTES
+from keyrig.rules.plan.catalog import Setup
+from keyrig.rules.run.replay import PARSE_AHEAD_FROM_BYTES
+from keyrig.rules.timeline.header import Header, header_line
 
 SECOND = 10**9
 ONE_ORDER = "0.25,key_a\n0.5,key_b\n1.125,fire\n"
@@ -79,7 +79,9 @@ def test_orders_are_written_with_the_recorded_wall_time(replay, options):
 
 
 def test_an_order_that_cannot_be_written_stops_the_replay_and_blames_no_rule(replay, mocker):
-    mocker.patch("keyrig.orders.OrderFolder.write", side_effect=OSError(28, "No space left on device"))
+    mocker.patch(
+        "keyrig.storage.orders.OrderFolder.write", side_effect=OSError(28, "No space left on device")
+    )
     status, records, err = replay(write("t.csv", ONE_ORDER), "--orders", "out")
     assert (status, records) == (1, [])
     assert "out: No space left on device" in err

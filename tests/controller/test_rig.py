@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import pytest
 from gpiozero.pins.mock import MockFactory
 
-from keyrig import Rig, live
+from keyrig import Rig
 from keyrig.errors import RigError
+from keyrig.live import real_time as live
 from keyrig.observer import Observer
-from keyrig.orders import OrderFolder
 from keyrig.rules.errors import InputError, Source
-from keyrig.rules.program import SHIPPED_RULE
+from keyrig.rules.languages.loading import SHIPPED_RULE
 from keyrig.rules.records import Led, Order
+from keyrig.storage.orders import OrderFolder
 from tests.controller.virtual_rig import replayed
 from tests.controller.waiting import eventually
 

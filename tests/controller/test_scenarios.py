@@ -11,9 +11,10 @@ import pytest
 
 from keyrig.cli import main
 from keyrig.rules.errors import Place, Source
-from keyrig.rules.program import SHIPPED_RULE
+from keyrig.rules.languages.loading import SHIPPED_RULE
 from keyrig.rules.records import Print
-from keyrig.scenarios import apart, cases, playing
+from keyrig.scenarios import cases, playing
+from keyrig.scenarios import subprocesses as apart
 from keyrig.scenarios.expectations import MAX_EXPECTATION_CHARACTERS, read_expectation
 from keyrig.scenarios.files import MAX_EXPECTATIONS
 from keyrig.scenarios.judging import problems

@@ -2,9 +2,9 @@
 
 from collections import deque
 
-from keyrig.rules.program import load
-from keyrig.rules.reading.replay import Replay
-from keyrig.rules.runner import Runner
+from keyrig.rules.languages.loading import load
+from keyrig.rules.run.replay import Replay
+from keyrig.rules.run.runner import Runner
 
 INPUTS = ("key_a", "key_b", "fire")
 

@@ -5,7 +5,7 @@ import itertools
 import os
 import stat
 
-from keyrig import disk, orders
+from keyrig.storage import disk, orders
 
 CALLS = ("open", "mkdir", "listdir", "pread", "fchmod", "write", "fsync", "link", "rename", "unlink")
 

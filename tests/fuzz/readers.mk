@@ -1,8 +1,8 @@
 # Needs clang and its runtime (Debian: clang, libclang-rt-dev). A finding is saved under build/fuzz-readers/.
 FUZZ_READERS_SECONDS ?= 30
 FUZZ_READERS := build/fuzz-readers
-LINES_SOURCES := $(filter-out %/module.c,$(wildcard rules/lines/*.c))
-LINES_HEADERS := $(wildcard rules/lines/*.h) rules/core/record.h
+LINES_SOURCES := $(filter-out %/module.c,$(wildcard rules/native/lines/*.c))
+LINES_HEADERS := $(wildcard rules/native/lines/*.h) rules/native/core/record.h
 LINES_SEEDS := $(sort $(wildcard tests/fuzz/lines_seeds/*))
 # Each is fuzzed for that time: the code as this machine runs it, and as a Pi does.
 LINES_FLAGS_native :=
@@ -24,7 +24,7 @@ fuzz-readers: $(FUZZ_READERS)/lines-native $(FUZZ_READERS)/lines-portable
 $(FUZZ_READERS)/lines-%: tests/fuzz/lines.c $(LINES_SOURCES) $(LINES_HEADERS)
 	mkdir -p $(@D)
 	clang -std=c11 -g -O1 -Wall -Wextra $(LINES_FLAGS_$*) -fsanitize=fuzzer,address,undefined \
-		-fno-sanitize-recover=all -Irules/core -Irules/lines $(filter %.c,$^) -pthread -lm -o $@
+		-fno-sanitize-recover=all -Irules/native/core -Irules/native/lines $(filter %.c,$^) -pthread -lm -o $@
 
 # Needs Debian's qemu-user, gcc-arm-linux-gnueabihf and gcc-aarch64-linux-gnu, with their C libraries.
 test-readers-arm: $(addprefix $(FUZZ_READERS)/sweep-,native armhf aarch64)
@@ -34,5 +34,5 @@ test-readers-arm: $(addprefix $(FUZZ_READERS)/sweep-,native armhf aarch64)
 
 $(FUZZ_READERS)/sweep-%: tests/fuzz/lines_sweep.c tests/fuzz/lines.c $(LINES_SOURCES) $(LINES_HEADERS)
 	mkdir -p $(@D)
-	$(LINES_CC_$*) -std=c11 -O2 -Wall -Wextra -Werror -ffp-contract=off -static -Irules/core -Irules/lines \
+	$(LINES_CC_$*) -std=c11 -O2 -Wall -Wextra -Werror -ffp-contract=off -static -Irules/native/core -Irules/native/lines \
 		$(filter %.c,$^) -pthread -lm -o $@

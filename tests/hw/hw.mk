@@ -5,7 +5,7 @@
 #   make fuzz-hw                        needs clang and its runtime; a finding is saved in build/hw/
 HW_BUILD := build/hw
 HW_SOURCES := $(filter-out hw/native/module%,$(wildcard hw/native/*.c))
-HW_FLAGS := -std=c11 -g -O1 -Wall -Wextra -Wshadow -Werror -pthread -Ihw/native -Irules/core
+HW_FLAGS := -std=c11 -g -O1 -Wall -Wextra -Wshadow -Werror -pthread -Ihw/native -Irules/native/core
 HW_CHECKS = $(if $(RUN),plain,address thread)
 HW_FLAGS_address := -fsanitize=address,undefined -fno-sanitize-recover=all -funsigned-char
 HW_FLAGS_thread := -fsanitize=thread

@@ -8,8 +8,8 @@ import termios
 
 import pytest
 
-from keyrig.hw import ports
 from keyrig.hw.errors import HardwareError
+from keyrig.hw.serial import ports
 
 DTR, RTS = termios.TIOCM_DTR, termios.TIOCM_RTS
 

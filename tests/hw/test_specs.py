@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 from gpiozero.pins.mock import MockFactory
 
-from keyrig.hw.ports import Port, list_ports, port_problem
 from keyrig.hw.serial.pattern import MAX_PATTERN_LENGTH
+from keyrig.hw.serial.ports import Port, list_ports, port_problem
 from keyrig.hw.specs import MAX_FIELDS, FeedSpec, GpioSpec, InputSpec, describe_pin
 
 
@@ -88,7 +88,7 @@ def test_ports_are_listed_by_a_name_that_survives_replugging(tmp_path, mocker):
         SimpleNamespace(device=str(tmp_path / name), serial_number=number, description=description)
         for name, number, description in [("USB0", None, "CH340"), ("ACM0", "75", "Uno"), ("S0", None, "n/a")]
     ]
-    mocker.patch("keyrig.hw.ports.STABLE_NAMES", tmp_path)
+    mocker.patch("keyrig.hw.serial.ports.STABLE_NAMES", tmp_path)
     mocker.patch("serial.tools.list_ports.comports", return_value=found)
     assert list_ports() == [
         Port(f"{tmp_path}/ACM0", f"{tmp_path}/by-id/uno", "Uno"),

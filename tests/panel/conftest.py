@@ -1,6 +1,6 @@
 import pytest
 
-from keyrig.status import ask
+from keyrig.live.status import ask
 from tests.controller.conftest import start_keyrig  # noqa: F401
 
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import aiohttp
 import msgspec
 
-from keyrig.panel.film import Cue, Options, shoot
+from keyrig.panel.stepped_replay import Options, StepRange, replay_steps
 from keyrig.rules.errors import Source
-from keyrig.rules.program import SHIPPED_RULE, load
-from keyrig.rules.reading.replay import Replay
+from keyrig.rules.languages.loading import SHIPPED_RULE, load
+from keyrig.rules.run.replay import Replay
 from tests.controller.waiting import PATIENCE_S
 
 # With a long window, a busy machine cannot make presses late.
@@ -19,19 +19,21 @@ NEAR_MISS = "Fire came 0.200 s too late: Key A expired at 2.000 s"
 MARKUP = "</script><img src=x onerror=alert(1)><b id=bold>hot</b><!--"
 
 
-def film(text, rules=None, *, evt=False, explain=False, **cue):
-    """A reel as a page gets it, with each frame's state made whole."""
+def stepped(text, rules=None, *, evt=False, explain=False, **wanted):
+    """A page of steps as a page gets it, with each frame's state made whole."""
     program = load([Source(*rule) for rule in (rules or {}).items()])
     replay = Replay(io.BytesIO(text.encode()), "events", evt)
-    reel = json.loads(msgspec.json.encode(shoot(replay, program, Options(explain), Cue(**cue))))
+    step_page = json.loads(
+        msgspec.json.encode(replay_steps(replay, program, Options(explain), StepRange(**wanted)))
+    )
     state = {}
-    for frame in reel["frames"]:
+    for frame in step_page["frames"]:
         frame["state"] = state = state | frame["state"]
-    return reel
+    return step_page
 
 
-def marks_of(reel, *kinds):
-    return [mark for frame in reel["frames"] for mark in frame["marks"] if mark["kind"] in kinds]
+def marks_of(step_page, *kinds):
+    return [mark for frame in step_page["frames"] for mark in frame["marks"] if mark["kind"] in kinds]
 
 
 class Browser:

@@ -8,15 +8,15 @@ from types import SimpleNamespace
 import msgspec
 
 from keyrig import config
-from keyrig.panel.fingers import MAX_WAITING_MOVES, Fingers
 from keyrig.panel.following import Following
+from keyrig.panel.history import KEPT_MARKS
 from keyrig.panel.host import MAX_WAITING_BYTES, MAX_WAITING_MARKS, Panel
 from keyrig.panel.link import Frame, Move, Wiring
-from keyrig.panel.story import KEPT_MARKS
-from keyrig.rules.catalog import Setup
-from keyrig.rules.program import load
+from keyrig.panel.mock_presses import MAX_WAITING_MOVES, MockPresses
+from keyrig.rules.languages.loading import load
+from keyrig.rules.plan.catalog import Setup
 from keyrig.rules.records import Print
-from keyrig.rules.runner import Runner
+from keyrig.rules.run.runner import Runner
 from tests.controller.waiting import eventually
 
 
@@ -67,9 +67,9 @@ def moves_made(asked):
     made, go_on = [], threading.Event()
     keys = SimpleNamespace(set=lambda name, on, bounce: go_on.wait() and made.append(on))
     lines = b"".join(msgspec.json.encode(Move("fire", number % 2 == 0)) + b"\n" for number in range(asked))
-    Fingers(keys, ["fire"]).obey(io.BytesIO(lines))
+    MockPresses(keys, ["fire"]).obey(io.BytesIO(lines))
     go_on.set()
-    eventually(lambda: not any("finger" in thread.name for thread in threading.enumerate()))
+    eventually(lambda: not any("contact" in thread.name for thread in threading.enumerate()))
     return made
 
 

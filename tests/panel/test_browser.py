@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from keyrig.panel.film import REEL_STEPS
+from keyrig.panel.stepped_replay import STEPS_A_PAGE
 from tests.controller.waiting import PATIENCE_S, eventually
 from tests.panel.support import MARKUP, MISS_THEN_ORDER, NEAR_MISS, PATIENT_RULE
 
@@ -254,7 +254,7 @@ def test_contexts_instances_and_listeners_follow_the_steps(visit, start_panel, t
 
 def test_a_long_file_is_stepped_across_its_parts(visit, start_panel, tmp_path):
     (tmp_path / "rule.toml").write_text('[Tick]\nfields = {}\n[said]\nfrom = "fire"\nthen = "order"')
-    (tmp_path / "events.csv").write_text("".join(f"{n},Tick\n" for n in range(1, 2 * REEL_STEPS + 500)))
+    (tmp_path / "events.csv").write_text("".join(f"{n},Tick\n" for n in range(1, 2 * STEPS_A_PAGE + 500)))
     page = visit(start_panel("replay", "events.csv", "rule.toml").url)
     step = page.locator("#step")
     page.get_by_label("Go to").fill("7000")
@@ -264,7 +264,7 @@ def test_a_long_file_is_stepped_across_its_parts(visit, start_panel, tmp_path):
         ("back", "· 6999,Tick"),
         ("forward", "· 7000,Tick"),
         ("last", "The run has ended"),
-        ("back", f"· {2 * REEL_STEPS + 499},Tick"),
+        ("back", f"· {2 * STEPS_A_PAGE + 499},Tick"),
         ("first", "The rules have started"),
     ]:
         page.locator(f"#{control}").click()

@@ -13,7 +13,7 @@ import pytest
 
 from keyrig import config
 from keyrig.cli import main
-from keyrig.mock_keys import MockKeys
+from keyrig.live.mock_keys import MockKeys
 from keyrig.panel.server import MAX_BROWSERS, MAX_REQUEST_BYTES
 from tests.controller.waiting import PATIENCE_S, eventually
 from tests.panel.support import PATIENT_RULE, client_of
@@ -67,7 +67,7 @@ def test_presses_give_an_order_that_a_later_page_sees_and_can_replay(rig, tmp_pa
         late.send(type="list")
         [name] = late.next("list")["names"]
         late.send(type="open", name=name)
-        frames = late.next("reel")["reel"]["frames"]
+        frames = late.next("step_page")["step_page"]["frames"]
         [order] = [mark for frame in frames for mark in frame["marks"] if mark["kind"] == "order"]
         assert order["presses"] == written["presses"]
 
@@ -222,7 +222,7 @@ def test_what_the_server_refuses(rig, start_keyrig, tmp_path):
             "00009-20270101-000000.csv",
         ):
             browser.send(type="open", name=other)
-            assert "no such recording" in browser.next("error", "reel")["text"]
+            assert "no such recording" in browser.next("error", "step_page")["text"]
         browser.send_text('{"type": "list"}'.ljust(MAX_REQUEST_BYTES + 1))
         assert browser.next("closed", "list")["type"] == "closed"
     rig.terminate()

@@ -9,7 +9,7 @@ import pytest
 
 from keyrig.cli import main
 from keyrig.panel import replaying
-from keyrig.panel.film import REEL_STEPS
+from keyrig.panel.stepped_replay import STEPS_A_PAGE
 from tests.controller.waiting import PATIENCE_S
 from tests.panel.support import MARKUP, MISS_THEN_ORDER, NEAR_MISS, client_of, marks_of
 
@@ -20,15 +20,18 @@ def folder(tmp_path, monkeypatch):
     Path("events.csv").write_text(MISS_THEN_ORDER)
 
 
-def reel_in(path):
+def step_page_in(path):
     return json.loads(
-        re.search(r'id="reel" type="application/json">(.*?)</script>', Path(path).read_text())[1]
+        re.search(r'id="step_page" type="application/json">(.*?)</script>', Path(path).read_text())[1]
     )
 
 
 def test_the_page_holds_the_whole_run_and_may_load_nothing():
     assert main(["replay", "events.csv", "--html", "page.html"]) == 0
-    assert [mark.get("text") for mark in marks_of(reel_in("page.html"), "miss", "order")] == [NEAR_MISS, None]
+    assert [mark.get("text") for mark in marks_of(step_page_in("page.html"), "miss", "order")] == [
+        NEAR_MISS,
+        None,
+    ]
     policy = re.search(r'Content-Security-Policy" content="(.*?)"', Path("page.html").read_text())[1]
     assert policy.startswith("default-src 'none'") and "connect-src" not in policy
 
@@ -37,7 +40,7 @@ def test_markup_in_events_cannot_end_the_data():
     Path("say.epl").write_text("STREAM Say (Text string)\nON Say THEN PRINT(Say.Text)")
     Path("events.csv").write_text(f'1,Say,"{MARKUP} $script"\n')
     assert main(["replay", "events.csv", "say.epl", "--html", "page.html"]) == 0
-    assert marks_of(reel_in("page.html"), "print")[0]["text"] == f"{MARKUP} $script"
+    assert marks_of(step_page_in("page.html"), "print")[0]["text"] == f"{MARKUP} $script"
     assert "<img" not in Path("page.html").read_text()
 
 
@@ -74,18 +77,18 @@ def test_a_bad_line_is_refused_before_anything_is_shown(words, capsys):
     assert not Path("page.html").exists()
 
 
-def test_the_panel_serves_a_long_file_a_reel_at_a_time(start_panel):
+def test_the_panel_serves_a_long_file_a_page_at_a_time(start_panel):
     Path("quiet.toml").write_text('[Tick]\nfields = {}\n[said]\nfrom = "fire"\nthen = "order"')
-    Path("events.csv").write_text("1,Tick\n" * REEL_STEPS + "2,fire\n")
+    Path("events.csv").write_text("1,Tick\n" * STEPS_A_PAGE + "2,fire\n")
     process = start_panel("replay", "events.csv", "quiet.toml")
     with client_of(process.url) as client:
         browser = client.browser()
         assert browser.hello == {"type": "hello", "live": False, "mock": False}
         browser.send(type="open", name="events.csv")
-        first = browser.next("reel")["reel"]
-        assert (len(first["frames"]), first["next"]) == (REEL_STEPS, REEL_STEPS)
+        first = browser.next("step_page")["step_page"]
+        assert (len(first["frames"]), first["next"]) == (STEPS_A_PAGE, STEPS_A_PAGE)
         browser.send(type="open", name="events.csv", first=first["next"])
-        second = browser.next("reel")["reel"]
+        second = browser.next("step_page")["step_page"]
         assert (len(marks_of(second, "order")), second["next"]) == (1, None)
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE_S) == 0

@@ -8,7 +8,7 @@ from fractions import Fraction
 import pytest
 
 from keyrig import Engine, Event, InputError, Source
-from keyrig.rules.durations import format_seconds, parse_duration, seconds_to_ns
+from keyrig.rules.plan.durations import format_seconds, parse_duration, seconds_to_ns
 
 ECHO = Source(
     "echo.mon",

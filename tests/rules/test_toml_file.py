@@ -4,7 +4,7 @@ import pytest
 from msgspec import Meta
 
 from keyrig.rules.errors import InputError, Source
-from keyrig.rules.toml_file import MAX_KEY_PARTS, Duration, Table, TomlFile
+from keyrig.rules.languages.parsing.toml_file import MAX_KEY_PARTS, Duration, Table, TomlFile
 
 
 class Pin(Table):

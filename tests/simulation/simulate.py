@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from keyrig.rules import program
+from keyrig.rules.languages import loading
 from keyrig.rules.records import Miss, Order
 from tests.simulation.invariants import INVARIANTS
 from tests.simulation.script import script_of
@@ -31,7 +31,7 @@ def simulate(seed, show=False):
     script = script_of(seed)
     with tempfile.TemporaryDirectory(dir=MEMORY) as folder, pytest.MonkeyPatch.context() as patch:
         patch.setattr("keyrig.hw.serial.feeds.RETRY_S", 0.001)
-        patch.setattr("keyrig.virtual_rig.load_rules", _load)
+        patch.setattr("keyrig.testing.virtual_rig.load_rules", _load)
         patch.setattr("tests.controller.virtual_rig.load", _load)
         stage = "the run"
         try:
@@ -60,7 +60,7 @@ _programs = {}
 def _load(rules, setup, **_):
     """Compiling the same two rules again would take much of the time."""
     if (key := tuple(rules)) not in _programs:
-        _programs[key] = program.load(rules, setup)
+        _programs[key] = loading.load(rules, setup)
     return _programs[key]
 
 

@@ -4,12 +4,13 @@ import re
 
 import pytest
 
-from keyrig import loop, orders
 from keyrig.hw.capture import Batch, Capture
 from keyrig.hw.pins import Pins
-from keyrig.lights import Lights
-from keyrig.outbox import Outbox
-from keyrig.recorder import Recorder
+from keyrig.live import loop
+from keyrig.live.lights import Lights
+from keyrig.storage import orders
+from keyrig.storage.outbox import Outbox
+from keyrig.storage.recorder import Recorder
 from tests.simulation import simulate as simulation
 from tests.simulation.script import RARE_EVERY
 from tests.simulation.simulate import Violation, simulate

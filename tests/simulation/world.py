@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from keyrig import config
-from keyrig.clock import WallTime
 from keyrig.hw.specs import FeedSpec
+from keyrig.live.clock import WallTime
 from keyrig.rules.errors import Source
-from keyrig.rules.program import SHIPPED_RULE
-from keyrig.virtual_rig import VirtualRig
+from keyrig.rules.languages.loading import SHIPPED_RULE
+from keyrig.testing.virtual_rig import VirtualRig
 from tests.controller.virtual_rig import Stuck
 from tests.controller.watched_disk import WatchedDisk
 from tests.models.gpio_kernel import LARGEST_QUEUE, RISING, LineRequest

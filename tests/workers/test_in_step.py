@@ -8,13 +8,13 @@ import pytest
 
 from keyrig.rules import _core
 from keyrig.rules.errors import Source
-from keyrig.rules.program import SHIPPED_RULE, load
-from keyrig.rules.reading.replay import Replay
+from keyrig.rules.languages.loading import SHIPPED_RULE, load
 from keyrig.rules.records import Failure, Miss, Print
-from keyrig.rules.runner import Runner
-from keyrig.rules.sharding.traffic import survey
+from keyrig.rules.run.replay import Replay
+from keyrig.rules.run.runner import Runner
 from keyrig.workers import start_runner
 from keyrig.workers.link import Link
+from keyrig.workers.traffic import survey
 from tests.workers import programs
 
 pytestmark = pytest.mark.usefixtures("in_threads")
@@ -184,7 +184,7 @@ def test_a_cycle_between_processes_meets_the_limit(monkeypatch, pause):
 
 
 def test_a_monitor_that_passes_a_limit_stops_in_every_process(monkeypatch):
-    monkeypatch.setattr("keyrig.rules.monitors.limits.MAX_INSTANCES", 5)
+    monkeypatch.setattr("keyrig.rules.languages.monitors.running.limits.MAX_INSTANCES", 5)
     worker = "on all Go(n = 2) { integer i := 0; while i < 9 { spawn idle(); i := i + 1; } }"
     monitors = spawning("on all Go() as g { print g.n.toString(); }", worker, "action idle() { on Ask() {} }")
     records = agreed(monitors, "1,Go,1\n2,Go,2\n3,Go,3\n")

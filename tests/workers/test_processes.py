@@ -11,11 +11,12 @@ import pytest
 from gpiozero.pins.mock import MockFactory
 
 from keyrig import Rig
-from keyrig.config import MAX_WORKERS, load
+from keyrig.config import load
+from keyrig.config.settings import MAX_WORKERS
 from keyrig.rules.errors import InputError, Source
-from keyrig.rules.program import SHIPPED_RULE
-from keyrig.rules.reading.replay import replay_text
+from keyrig.rules.languages.loading import SHIPPED_RULE
 from keyrig.rules.records import Failure, Print
+from keyrig.rules.replay_text import replay_text
 from keyrig.workers import free
 from tests.controller.waiting import PATIENCE_S, eventually
 

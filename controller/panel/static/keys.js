@@ -15,10 +15,10 @@ class Keys {
 
   constructor() {
     addEventListener("keydown", (event) => this.#typed(event));
-    addEventListener("keyup", (event) => this.#lift((finger) => finger === event.code));
+    addEventListener("keyup", (event) => this.#lift((holder) => holder === event.code));
     // The key-up will go to another window.
-    addEventListener("blur", () => this.#lift((finger) => finger !== "latch"));
-    document.addEventListener("visibilitychange", () => this.#lift((finger) => finger !== "latch"));
+    addEventListener("blur", () => this.#lift((holder) => holder !== "latch"));
+    document.addEventListener("visibilitychange", () => this.#lift((holder) => holder !== "latch"));
   }
 
   /** `send(move)` works mock pins. Without it the keys are only shown. */
@@ -60,7 +60,7 @@ class Keys {
       el("b", label(name)),
       el("small", letter && el("kbd", letter), level),
     );
-    const tile = { name, key, level, fingers: new Set() };
+    const tile = { name, key, level, holders: new Set() };
     key.dataset.input = name;
     if (pin !== undefined) key.title = `GPIO${pin}`;
     if (!this.#send) return tile;
@@ -105,21 +105,21 @@ class Keys {
   }
 
   #toggle(tile) {
-    this.#move(tile, "latch", !tile.fingers.has("latch"));
+    this.#move(tile, "latch", !tile.holders.has("latch"));
   }
 
   #lift(which) {
     for (const tile of this.#tiles.values()) {
-      for (const finger of [...tile.fingers].filter(which)) this.#move(tile, finger, false);
+      for (const holder of [...tile.holders].filter(which)) this.#move(tile, holder, false);
     }
   }
 
-  #move(tile, finger, down) {
-    const wasOn = tile.fingers.size > 0;
-    tile.fingers[down ? "add" : "delete"](finger);
-    const on = tile.fingers.size > 0;
+  #move(tile, holder, down) {
+    const wasOn = tile.holders.size > 0;
+    tile.holders[down ? "add" : "delete"](holder);
+    const on = tile.holders.size > 0;
     tile.key.setAttribute("aria-pressed", on);
-    tile.latch.setAttribute("aria-pressed", tile.fingers.has("latch"));
+    tile.latch.setAttribute("aria-pressed", tile.holders.has("latch"));
     if (on !== wasOn) this.#send({ name: tile.name, on, bounce: byId("bounce").checked });
   }
 }

@@ -1,4 +1,4 @@
-// Joins the parts: the socket or the embedded reel, the controls, and drawing.
+// Joins the parts: the socket or the embedded page of steps, the controls, and drawing.
 
 const RETRY_MS = 1000;
 const FRAME_MS = 30; // the browser may be on the Pi itself
@@ -35,7 +35,7 @@ const HEARD = {
   hello(hello) {
     Object.assign(link, { hello, lost: false });
     live.scene = null;
-    byId("shelf").hidden = !hello.live;
+    byId("chooser").hidden = !hello.live;
     show(LIVE);
     ask({ type: "list" });
   },
@@ -62,10 +62,10 @@ const HEARD = {
     list.value = shownName;
   },
 
-  reel({ name, reel }) {
+  step_page({ name, step_page: stepPage }) {
     if (name !== shownName) return;
     link.error = "";
-    openReel(reel, (where) => ask({ type: "open", name, ...where }));
+    openStepPage(stepPage, (where) => ask({ type: "open", name, ...where }));
   },
 
   error({ text }) {
@@ -83,10 +83,10 @@ function show(name) {
   if (name !== LIVE) ask({ type: "open", name });
 }
 
-function openReel(reel, askForMore) {
+function openStepPage(stepPage, askForMore) {
   const isNew = !player.scene;
-  player.load(reel, askForMore);
-  link.notes = [reel.error, ...reel.notes].filter(Boolean).join("\n");
+  player.load(stepPage, askForMore);
+  link.notes = [stepPage.error, ...stepPage.notes].filter(Boolean).join("\n");
   const [first, last] = player.scene.extent;
   if (isNew && (!askForMore || last - first <= WHOLE_RUN_UP_TO_NS)) byId("span").value = "all";
 }
@@ -177,9 +177,9 @@ byId("recordings").addEventListener("change", ({ target }) => show(target.value)
 for (const type of ["focus", "pointerenter"])
   byId("recordings").addEventListener(type, () => ask({ type: "list" }));
 
-const embedded = JSON.parse(byId("reel").textContent);
+const embedded = JSON.parse(byId("step_page").textContent);
 if (embedded) {
-  openReel(embedded, null);
+  openStepPage(embedded, null);
   player.toEnd();
 } else {
   connect();

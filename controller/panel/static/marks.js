@@ -1,4 +1,4 @@
-// What is on show: a live rig or one step of a reel. All drawing reads a Scene, and decides nothing.
+// What is on show: a live rig or one step of a page of steps. All drawing reads a Scene, and decides nothing.
 
 const CONTACT_KINDS = ["press", "release", "glitch", "chatter"];
 const RESULT_KINDS = ["order", "miss", "failure"];
@@ -27,7 +27,7 @@ class Scene {
   state = { levels: {}, leds: {} };
   now = 0;
   told = Infinity; // marks with a higher number are still to come
-  extent = null; // a reel's first and last time
+  extent = null; // a page of steps's first and last time
   sources = [];
   #groups = new Map();
 

@@ -1,4 +1,4 @@
-// Steps through a reel: what the real engine held after each line, and after each timer.
+// Steps through a page of steps: what the real engine held after each line, and after each timer.
 
 const PLAYER_KEYS = {
   Home: "first",
@@ -12,15 +12,15 @@ const END_NS = 9.3e18; // later than any stamp
 
 class Player {
   scene = null;
-  #reel = null;
+  #stepPage = null;
   #at = 0;
   #playing = false;
   #ask = null;
-  #wanted = null; // where to land in the reel that has been asked for
+  #wanted = null; // where to land in the page of steps that has been asked for
 
   constructor() {
     const actions = {
-      first: () => (this.#reel.first ? this.#fetch({ first: 0 }, { step: 0 }) : this.#go(0)),
+      first: () => (this.#stepPage.first ? this.#fetch({ first: 0 }, { step: 0 }) : this.#go(0)),
       back: () => this.#back(),
       forward: () => this.#forward(),
       result: () => this.#nextResult(),
@@ -44,26 +44,26 @@ class Player {
     });
   }
 
-  /** `ask({first, from_ns})` fetches another reel of the same file, which then comes to `load`. */
-  load(reel, ask) {
+  /** `ask({first, from_ns})` fetches another page of steps of the same file, which then comes to `load`. */
+  load(stepPage, ask) {
     const wanted = this.#wanted ?? { step: 0 };
     [this.#ask, this.#wanted] = [ask, null];
-    if (reel.next !== null && reel.next <= wanted.step) return this.#fetch({ first: reel.next }, wanted);
+    if (stepPage.next !== null && stepPage.next <= wanted.step) return this.#fetch({ first: stepPage.next }, wanted);
     // Past the end there is only the last step, so fetch what leads up to it.
-    if (wanted.ns !== undefined && reel.next === null && reel.first > 0 && reel.frames.length === 1) {
-      return this.#fetch({ first: Math.max(0, reel.first - reel.steps + 1) }, { step: reel.first });
+    if (wanted.ns !== undefined && stepPage.next === null && stepPage.first > 0 && stepPage.frames.length === 1) {
+      return this.#fetch({ first: Math.max(0, stepPage.first - stepPage.steps + 1) }, { step: stepPage.first });
     }
-    this.#reel = reel;
-    this.scene = new Scene(reel.rig, false);
-    this.scene.extent = [reel.frames[0].t_ns, reel.frames.at(-1).t_ns];
-    this.scene.add(reel.marks);
+    this.#stepPage = stepPage;
+    this.scene = new Scene(stepPage.rig, false);
+    this.scene.extent = [stepPage.frames[0].t_ns, stepPage.frames.at(-1).t_ns];
+    this.scene.add(stepPage.marks);
     let state = {};
-    for (const frame of reel.frames) {
+    for (const frame of stepPage.frames) {
       this.scene.add(frame.marks);
       frame.state = state = { ...state, ...frame.state };
     }
-    byId("position").max = reel.frames.length - 1;
-    this.#go(wanted.ns === undefined ? leading(reel.frames, (frame) => frame.step <= wanted.step) - 1 : 0);
+    byId("position").max = stepPage.frames.length - 1;
+    this.#go(wanted.ns === undefined ? leading(stepPage.frames, (frame) => frame.step <= wanted.step) - 1 : 0);
   }
 
   close() {
@@ -84,7 +84,7 @@ class Player {
   pass(elapsedNs) {
     if (!this.#playing || this.#wanted) return;
     const now = this.scene.now + elapsedNs * Number(byId("speed").value);
-    const { frames } = this.#reel;
+    const { frames } = this.#stepPage;
     const at = Math.max(this.#at, leading(frames, (frame) => frame.t_ns <= now) - 1);
     if (at !== this.#at) this.#go(at);
     if (at < frames.length - 1) this.scene.now = now;
@@ -106,31 +106,31 @@ class Player {
   }
 
   #isAtEnd() {
-    return this.#reel.next === null && this.#at === this.#reel.frames.length - 1;
+    return this.#stepPage.next === null && this.#at === this.#stepPage.frames.length - 1;
   }
 
   #back() {
-    const { first, steps } = this.#reel;
+    const { first, steps } = this.#stepPage;
     if (this.#at === 0 && first > 0) this.#fetch({ first: Math.max(0, first - steps) }, { step: first - 1 });
     else this.#go(this.#at - 1);
   }
 
   #forward() {
-    const { frames, next } = this.#reel;
+    const { frames, next } = this.#stepPage;
     if (this.#at === frames.length - 1 && next !== null) this.#fetch({ first: next }, { step: next });
     else this.#go(this.#at + 1);
   }
 
   #nextResult() {
     const isResult = ({ kind }) => RESULT_KINDS.includes(kind) || SAID_KINDS.includes(kind);
-    const { frames } = this.#reel;
+    const { frames } = this.#stepPage;
     const at = frames.findIndex((frame, index) => index > this.#at && frame.marks.some(isResult));
     if (this.#at === frames.length - 1) this.#forward();
     else this.#go(at < 0 ? Infinity : at);
   }
 
   #seek(ns) {
-    const { frames, first, next } = this.#reel;
+    const { frames, first, next } = this.#stepPage;
     const isElsewhere = (first > 0 && ns < frames[0].t_ns) || (next !== null && ns > frames.at(-1).t_ns);
     if (isElsewhere) this.#fetch({ from_ns: ns }, { ns });
     else this.#go(leading(frames, (frame) => frame.t_ns < ns));
@@ -143,7 +143,7 @@ class Player {
   }
 
   #go(index) {
-    const { frames, first, next } = this.#reel;
+    const { frames, first, next } = this.#stepPage;
     this.#at = Math.max(0, Math.min(frames.length - 1, index));
     const frame = frames[this.#at];
     Object.assign(this.scene, { state: frame.state, now: frame.t_ns, told: frame.n });

@@ -7,12 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from keyrig import places
 from keyrig.cli import main
+from keyrig.config import paths
 from keyrig.doctor import checks
 from keyrig.doctor.access import User, check_device
-from keyrig.hw import chips, ports
+from keyrig.hw import chips
 from keyrig.hw.backends import libraries
+from keyrig.hw.serial import ports
 
 STRANGER = User("pat", 54321, frozenset())
 
@@ -22,9 +23,9 @@ def doctor(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.delenv("XDG_RUNTIME_DIR", raising=False)
-    monkeypatch.setattr(places, "SERVICE_CONFIG", tmp_path / "etc/keyrig.toml")
-    monkeypatch.setattr(places, "SERVICE_STATE", tmp_path / "var/keyrig")
-    monkeypatch.setattr(places, "SERVICE_SOCKET", Path("none.sock"))
+    monkeypatch.setattr(paths, "SERVICE_CONFIG", tmp_path / "etc/keyrig.toml")
+    monkeypatch.setattr(paths, "SERVICE_STATE", tmp_path / "var/keyrig")
+    monkeypatch.setattr(paths, "SERVICE_SOCKET", Path("none.sock"))
     monkeypatch.setattr(chips, "DEVICES", tmp_path)
 
     def run(config=None):
@@ -94,16 +95,16 @@ def test_a_running_rig_may_hold_its_own_pins_and_its_faults_count(doctor, holder
 
 
 def test_with_no_config_here_the_service_is_examined(doctor, holders):
-    places.SERVICE_CONFIG.parent.mkdir()
-    places.SERVICE_CONFIG.touch()
+    paths.SERVICE_CONFIG.parent.mkdir()
+    paths.SERVICE_CONFIG.touch()
     status, report = doctor()
     assert status == 1
     assert "the service is not running" in report
     assert "ReadWritePaths" not in report
 
-    places.SERVICE_CONFIG.write_text('orders = "/media/stick"')
+    paths.SERVICE_CONFIG.write_text('orders = "/media/stick"')
     assert "ReadWritePaths=/media/stick" in doctor()[1]
-    assert f"the service has its own: --config {places.SERVICE_CONFIG}" in doctor("")[1]
+    assert f"the service has its own: --config {paths.SERVICE_CONFIG}" in doctor("")[1]
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,12 @@ import pytest
 
 from keyrig import config
 from keyrig.cli import main
+from keyrig.config.settings import Input
+from keyrig.config.wiring import open_capture
 from keyrig.doctor.guided_wiring import PATIENCE_NS, WiringTest
 from keyrig.errors import RigError
 from keyrig.hw.mock import mock_factory
 from keyrig.rules.errors import Source
-from keyrig.wiring import open_capture
 from tests.hw.support import Kernel
 
 MS = 1_000_000
@@ -58,7 +59,7 @@ def findings(
         return looks_lit(bool(pins.pin(24).state))
 
     settings = config.load(None)
-    settings.inputs["key_a"] = config.Input(17, debounce_ns=debounce_ms * MS)
+    settings.inputs["key_a"] = Input(17, debounce_ns=debounce_ms * MS)
     with open_capture(settings, pins, lambda: now[0]) as capture:
         capture.wait = wait
         test = WiringTest(settings, capture, tell, confirm)

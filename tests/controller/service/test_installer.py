@@ -7,8 +7,8 @@ from importlib.metadata import version
 
 import pytest
 
-from keyrig import places
 from keyrig.cli import main
+from keyrig.config import paths
 from keyrig.errors import RigError
 from keyrig.hw.backends import libraries
 from keyrig.rules.errors import InputError
@@ -143,7 +143,7 @@ def test_a_service_config_that_is_changed_to_pigpio_is_refused_for_good(machine,
     with pytest.raises(InputError, match="pigpio"):
         machine.installer.install(None)
 
-    mocker.patch.object(places, "SERVICE_CONFIG", machine.config)
+    mocker.patch.object(paths, "SERVICE_CONFIG", machine.config)
     assert main([command, "--config", str(machine.config)]) == 2  # the status that the unit does not retry
     assert 'Set backend = "gpiod"' in capsys.readouterr().err
 
@@ -213,8 +213,8 @@ def test_a_python_that_the_service_cannot_see_is_refused(monkeypatch):
 
 @pytest.mark.parametrize(("systemd", "remedy"), [(".", "Run: sudo "), ("missing", "keyrig run")])
 def test_it_needs_root_and_systemd(tmp_path, mocker, capsys, systemd, remedy):
-    installer = mocker.patch("keyrig.commands.install_service.Installer")
-    mocker.patch("keyrig.commands.install_service._SYSTEMD_IS_RUNNING", tmp_path / systemd)
+    installer = mocker.patch("keyrig.cli.install_service.Installer")
+    mocker.patch("keyrig.cli.install_service._SYSTEMD_IS_RUNNING", tmp_path / systemd)
     mocker.patch("os.geteuid", return_value=1000)
     assert main(["install-service"]) == 1
     assert remedy in capsys.readouterr().err

@@ -219,7 +219,7 @@ static void threads_at_full_speed_never_get_behind_the_horizon(void)
 {
     start(0);
     kr_port_attach(&merger.ports[0], wire[0], 9600, 0);
-    kr_bell_ring(&merger.reader.changed);
+    kr_wakeup_signal(&merger.reader.changed);
     pthread_t threads[3];
     CHECK(!pthread_create(&threads[0], NULL, press, (void *)0) && !pthread_create(&threads[1], NULL, press, (void *)1));
     CHECK(!pthread_create(&threads[2], NULL, knock, NULL));
@@ -228,7 +228,7 @@ static void threads_at_full_speed_never_get_behind_the_horizon(void)
     while (edges->delivered + edges->lost < 2 * EACH || feed->delivered + feed->lost < EACH) {
         /* With no timeout, a wake-up that went missing would hang the test. */
         if (merger.next_ns > kr_now_ns() + KR_SECOND_NS)
-            poll(&(struct pollfd){merger.bell.fds[0], POLLIN, 0}, 1, -1);
+            poll(&(struct pollfd){merger.wakeup.fds[0], POLLIN, 0}, 1, -1);
         int64_t horizon_ns = merger.horizon_ns;
         merger.writer.length = 0;
         kr_merger_take(&merger, KR_STAMP_NOW);
@@ -244,7 +244,7 @@ static void threads_at_full_speed_never_get_behind_the_horizon(void)
 static void the_reader_thread_and_takes_share_a_line_request(void)
 {
     start(0);
-    kr_bell_ring(&merger.reader.changed);
+    kr_wakeup_signal(&merger.reader.changed);
     for (uint32_t records = 1; records <= 5000; records++) {
         for (uint32_t bounces = records % 3; bounces > 0; bounces--)
             interrupt(kr_now_ns(), A);

@@ -3,8 +3,9 @@
 import os
 
 from keyrig.rules import _core
-from keyrig.rules.catalog import BUILT_IN
-from keyrig.rules.types import EventType
+from keyrig.rules.plan.catalog import BUILT_IN
+from keyrig.rules.plan.specs import Term
+from keyrig.rules.plan.types import EventType
 
 MS = 1_000_000
 PRESS, RELEASE, CHATTER, GLITCH, LOSS = range(5)
@@ -13,6 +14,28 @@ PRESS, RELEASE, CHATTER, GLITCH, LOSS = range(5)
 def seeds(count):
     """Fewer under emulation, where KEYRIG_TEST_SCALE is small."""
     return range(max(1, round(count * float(os.environ.get("KEYRIG_TEST_SCALE", "1")))))
+
+
+def compare(window, aggregate, op, value=None):
+    return Term(
+        "compare", (Term("aggregate", value=aggregate, window=window), Term("constant", value=value)), op
+    )
+
+
+def held(input):
+    return Term("level", value=input)
+
+
+def negation(term):
+    return Term("not", (term,))
+
+
+def all_of(terms):
+    return Term("and", tuple(terms))
+
+
+def any_of(terms):
+    return Term("or", tuple(terms))
 
 
 class BareCore:

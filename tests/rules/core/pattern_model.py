@@ -6,7 +6,7 @@ test are such that two timers are due together only if one started the other's b
 
 from typing import NamedTuple
 
-from keyrig.rules import plan
+from keyrig.rules.plan import specs
 
 NEVER = (float("inf"), 0)
 
@@ -33,22 +33,22 @@ def outcome(node, start, bound, events, values, end):
         return moment if moment[0] <= end else NEVER
 
     match node:
-        case plan.Template():
+        case specs.Template():
             for event in events:
                 if event.moment > start and event.type == node.type and _passes(node, event, values):
                     return Outcome([(event.moment, bound | {node.slot: event.fields})])
             return Outcome([])
-        case plan.Wait():
+        case specs.Wait():
             return Outcome([(due(node.value), bound)] if due(node.value) != NEVER else [])
-        case plan.Within():
+        case specs.Within():
             inner, deadline = run(node.operand), due(node.value)
             matches = [match for match in inner.matches if match[0] < deadline]
             if inner.false_at < deadline:
                 return Outcome(matches, inner.false_at)
             return Outcome(matches, NEVER if matches else deadline)
-        case plan.Not():
+        case specs.Not():
             return Outcome([(start, bound)], _first(run(node.operand)))
-        case plan.All():
+        case specs.All():
             matches, starts = [], [start]
             while starts:
                 inner = run(node.operand, starts.pop())
@@ -59,7 +59,7 @@ def outcome(node, start, bound, events, values, end):
                 if len(matches) > 2000:
                     raise OverflowError
             return Outcome(_in_order(matches))
-        case plan.FollowedBy():
+        case specs.FollowedBy():
             left = run(node.left)
             rights = [run(node.right, moment, so_far) for moment, so_far in left.matches]
             matches = _in_order([match for right in rights for match in right.matches])
@@ -67,20 +67,25 @@ def outcome(node, start, bound, events, values, end):
                 return Outcome(matches)
             spent = left.false_at if repeats(node.left) or not left.matches else start
             return Outcome([], max([spent, *(right.false_at for right in rights)]))
-        case plan.And():
+        case specs.And():
             return _both(run(node.left), run(node.right))
-        case plan.Or() | plan.Xor():
+        case specs.Or() | specs.Xor():
             return _either(node, run(node.left), run(node.right))
 
 
 def repeats(node):
-    if isinstance(node, plan.All | plan.Not):
-        return isinstance(node, plan.All)
+    if isinstance(node, specs.All | specs.Not):
+        return isinstance(node, specs.All)
     return any(repeats(getattr(node, name)) for name in ("operand", "left", "right") if hasattr(node, name))
 
 
 def _passes(template, event, values):
-    compare = {plan.Op.EQ: int.__eq__, plan.Op.GT: int.__gt__, plan.Op.LE: int.__le__, plan.Op.NE: int.__ne__}
+    compare = {
+        specs.Op.EQ: int.__eq__,
+        specs.Op.GT: int.__gt__,
+        specs.Op.LE: int.__le__,
+        specs.Op.NE: int.__ne__,
+    }
     return all(compare[test.op](event.fields[test.field], values[test.value]) for test in template.tests)
 
 
@@ -107,7 +112,7 @@ def _both(left, right):
 def _either(node, left, right):
     false_at = max(left.false_at, right.false_at)
     both_true = max(_first(left), _first(right))
-    if isinstance(node, plan.Xor) and both_true < min(left.false_at, right.false_at):
+    if isinstance(node, specs.Xor) and both_true < min(left.false_at, right.false_at):
         false_at = both_true
     matches = []
     for moment in sorted({moment for moment, _ in left.matches + right.matches if moment < false_at}):

@@ -6,8 +6,9 @@ from itertools import count
 
 import pytest
 
-from keyrig.rules import _core, plan
-from tests.rules.core.bare_core import LOSS, MS, BareCore, seeds
+from keyrig.rules import _core
+from keyrig.rules.plan import specs
+from tests.rules.core.bare_core import LOSS, MS, BareCore, all_of, any_of, compare, held, negation, seeds
 
 
 class Chaos:
@@ -43,21 +44,28 @@ class Chaos:
         late = rng.choice([-1, -1, 0])
         if depth:
             left, right = self.pattern(depth - 1, slots), self.pattern(rng.randrange(depth), slots)
-            pairs = [kind(left, right) for kind in (plan.And, plan.Or, plan.Xor, plan.FollowedBy)]
-            return rng.choice([*pairs, plan.All(left), plan.Not(left, 1), plan.Within(left, 0, late, 2)])
-        template = plan.Template(
-            rng.choice(self.events + self.keys), (), next(slots), rng.choice(list(plan.Mode)), late
+            pairs = [kind(left, right) for kind in (specs.And, specs.Or, specs.Xor, specs.FollowedBy)]
+            return rng.choice([*pairs, specs.All(left), specs.Not(left, 1), specs.Within(left, 0, late, 2)])
+        template = specs.Template(
+            rng.choice(self.events + self.keys), (), next(slots), rng.choice(list(specs.Mode)), late
         )
-        return rng.choice([template, template, plan.Wait(0, late), plan.At(0)])
+        return rng.choice([template, template, specs.Wait(0, late), specs.At(0)])
 
     def condition(self, windows):
         rng, window = self.rng, self.rng.choice(windows)
+        read = specs.Term("aggregate", value=rng.randrange(2), window=window)
         terms = (
-            plan.Compare(window, rng.randrange(2), rng.choice(list(plan.Op)), 1),
-            plan.Negation(plan.Held(rng.choice(self.keys))),
-            plan.Ask(self.callback, (window,), (self.keys[0],)),
+            compare(window, 0, rng.choice(list(specs.Op)), 1),
+            negation(held(rng.choice(self.keys))),
+            specs.Term("call", (read, held(self.keys[0])), self.callback),
         )
-        return rng.choice([*terms, plan.AllOf(terms[::2]), plan.AnyOf(terms)])
+        return rng.choice([*terms, all_of(terms[::2]), any_of(terms)])
+
+    def action(self):
+        outputs = [specs.Output(self.callback, (self.condition(self.windows),), self.rng.random() < 0.5)] * 2
+        return self.rng.choice(
+            [self.maybe(), specs.Action(tuple(outputs), self.rng.random() < 0.5, self.maybe())]
+        )
 
     def make(self, owner):
         rng, keys = self.rng, [(), (0,)]
@@ -74,20 +82,22 @@ class Chaos:
             case 2:
                 second = rng.choice(
                     [
-                        plan.Aggregate(plan.Function.DISTINCT),
-                        plan.Aggregate(rng.choice(list(plan.Function)), rng.randrange(2)),
+                        specs.Aggregate(specs.Function.DISTINCT),
+                        specs.Aggregate(rng.choice(list(specs.Function)), rng.randrange(2)),
                     ]
                 )
-                spec = plan.WindowSpec(
+                spec = specs.WindowSpec(
                     rng.choice([0, 4 * MS]), rng.randrange(3), rng.choice(keys), rng.choice(keys),
-                    (plan.Aggregate(plan.Function.COUNT), second),
+                    (specs.Aggregate(specs.Function.COUNT), second),
                     removable=rng.random() < 0.2, forgets_fields=rng.random() < 0.3,
+                    voided_by_loss=rng.random() < 0.5, loss_leaves_gap=rng.random() < 0.5,
+                    ages_after_events=rng.random() < 0.5,
                 )  # fmt: skip
                 self.windows.append(owner.window(spec, self.maybe(), self.maybe()))
                 self.stoppable.append(self.windows[-1].close)
             case 3 if self.windows:
                 target, guard = (
-                    rng.choice([*self.windows, self.callback]),
+                    rng.choice([*self.windows, self.action()]),
                     rng.choice([None, self.condition(self.windows)]),
                 )
                 observer = owner.observe(
@@ -101,14 +111,15 @@ class Chaos:
                 self.stoppable.append(observer.quit)
             case 4 if self.windows:
                 veto = rng.choice([None, self.condition(self.windows)])
-                spec = plan.CheckSpec(
+                spec = specs.CheckSpec(
                     self.condition(self.windows),
                     (rng.choice(self.windows),),
                     rng.random() < 0.5,
                     veto,
+                    rng.choice(list(specs.Firing)),
                     rng.random() < 0.3,
                 )
-                self.stoppable.append(owner.check(spec, self.maybe(), self.maybe(), self.maybe()).quit)
+                self.stoppable.append(owner.check(spec, self.action(), self.action(), self.maybe()).quit)
 
     def meddle(self):
         rng, core = self.rng, self.core
@@ -130,7 +141,9 @@ class Chaos:
             lambda: window and window.push(self.events[0], self.fields()),
             lambda: (
                 window
-                and rng.choice([window.clear, window.rows, window.groups, window.read, window.newest])()
+                and rng.choice(
+                    [window.clear, window.end_reading, window.rows, window.groups, window.read, window.newest]
+                )()
             ),
             lambda: window and window.remove(rng.randrange(9)),
             lambda: self.windows and self.windows.pop(0),

@@ -4,20 +4,8 @@ import random
 import pytest
 
 from keyrig.rules import _core
-from keyrig.rules.plan import (
-    Aggregate,
-    AllOf,
-    AnyOf,
-    Ask,
-    CheckSpec,
-    Compare,
-    Function,
-    Held,
-    Negation,
-    Op,
-    WindowSpec,
-)
-from tests.rules.core.bare_core import MS, BareCore, seeds
+from keyrig.rules.plan.specs import Aggregate, CheckSpec, Firing, Function, Op, Term, WindowSpec
+from tests.rules.core.bare_core import MS, BareCore, all_of, any_of, compare, held, negation, seeds
 
 COUNT = (Aggregate(Function.COUNT),)
 COMPARE = [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge]
@@ -39,14 +27,14 @@ def random_condition(rng, windows, depth):
     """The core's condition, and the same as a function of the two counts."""
     if depth and rng.random() < 0.2:
         inner, judge = random_condition(rng, windows, depth - 1)
-        return Negation(inner), lambda counts: not judge(counts)
+        return negation(inner), lambda counts: not judge(counts)
     if depth and rng.random() < 0.7:
         (left, judge_left), (right, judge_right) = (random_condition(rng, windows, depth - 1) for _ in "lr")
-        kind, combine = rng.choice([(AllOf, all), (AnyOf, any)])
+        kind, combine = rng.choice([(all_of, all), (any_of, any)])
         return kind((left, right)), lambda counts: combine((judge_left(counts), judge_right(counts)))
     at, op, limit = rng.randrange(2), rng.choice([*list(Op)[:6], Op.GE, Op.GE, Op.GT]), rng.randrange(1, 3)
-    asked = Ask(lambda: COMPARE[op](windows[at].read()[0], limit), (windows[at],))
-    condition = asked if rng.random() < 0.2 else Compare(windows[at], 0, op, limit)
+    asked = Term("call", (Term("aggregate", value=0, window=windows[at]),), lambda n: COMPARE[op](n, limit))
+    condition = asked if rng.random() < 0.2 else compare(windows[at], 0, op, limit)
     return condition, lambda counts: COMPARE[op](counts[at], limit)
 
 
@@ -62,7 +50,7 @@ def test_a_check_fires_just_when_a_model_that_looks_at_every_tick_says(bare, see
 
     stamps, was_true = [[], []], judge([0, 0])
     for now in range(200):
-        stamps = [[at for at in held if now - at < size] for held, size in zip(stamps, sizes, strict=True)]
+        stamps = [[at for at in kept if now - at < size] for kept, size in zip(stamps, sizes, strict=True)]
         for arrival in [None, *(rng.randrange(2) for _ in range(rng.choice([0, 0, 0, 1, 2])))]:
             if arrival is not None:
                 bare.send("AB"[arrival], "", 0.0, at=now)
@@ -80,14 +68,15 @@ def test_each_key_is_judged_by_itself_across_windows(bare):
     last = {"within_ns": 10, "group": (0,), "aggregates": (Aggregate(Function.LAST, 1),)}
     a, b = (fed_window(bare, owner, name, **last) for name in "AB")
     owner.check(
-        CheckSpec(AllOf((Compare(a, 0, Op.GT, 5.0), Compare(b, 0, Op.GT, 5.0)))),
+        CheckSpec(all_of((compare(a, 0, Op.GT, 5.0), compare(b, 0, Op.GT, 5.0)))),
         lambda: said.append(("on", bare.core.now_ns, *a.key(), *b.read())),
         lambda: said.append(("off", bare.core.now_ns, *a.key())),
     )
-    for at, event in enumerate([("A", "x", 9), ("B", "y", 8), ("B", "x", 7), ("A", "y", 6), ("B", "x", 9)]):
+    events = [("A", "x", 9), ("B", "y", 8), ("B", "x", 7), ("A", "y", 6), ("B", "x", 9), ("A", "y", 1)]
+    for at, event in enumerate(events):
         bare.send(*event, at=at)
     bare.core.advance(100)
-    assert said == [("on", 2, "x", 7), ("on", 3, "y", 8), ("off", 10, "x"), ("off", 11, "y")]
+    assert said == [("on", 2, "x", 7), ("on", 3, "y", 8), ("off", 5, "y")]  # x is only unknown
 
 
 @pytest.mark.parametrize("shared", ["input", "window"])
@@ -96,9 +85,9 @@ def test_a_key_whose_rows_have_left_ends_when_something_shared_changes(bare, sha
     count = (Aggregate(Function.COUNT),)
     seen = fed_window(bare, owner, "A", within_ns=10, group=(0,), aggregates=count)
     resets = fed_window(bare, owner, "B", retain=1, aggregates=count)
-    armed = Negation(Held(door)) if shared == "input" else Compare(resets, 0, Op.EQ, 0)
+    armed = negation(held(door)) if shared == "input" else compare(resets, 0, Op.EQ, 0)
     owner.check(
-        CheckSpec(AllOf((Compare(seen, 0, Op.EQ, 0), armed))),
+        CheckSpec(all_of((compare(seen, 0, Op.EQ, 0), armed))),
         lambda: said.append(("on", bare.core.now_ns, *seen.key())),
         lambda: said.append(("off", bare.core.now_ns, *seen.key())),
     )
@@ -115,22 +104,28 @@ def test_a_key_whose_rows_have_left_ends_when_something_shared_changes(bare, sha
 
 def test_an_unknown_reading_satisfies_neither_a_comparison_nor_its_negation(bare):
     window = fed_window(bare, bare.owner(), "A", retain=1, aggregates=(Aggregate(Function.LAST, 1),))
-    hot = Compare(window, 0, Op.GT, 40.0)
+    hot = compare(window, 0, Op.GT, 40.0)
     bare.send("A", "", None)
     conditions = [
         hot,
-        Negation(hot),
-        AllOf((hot, AnyOf(()))),
-        AnyOf((hot, AllOf(()))),
-        Compare(window, 0, Op.IS_NULL),
+        negation(hot),
+        all_of((hot, any_of(()))),
+        any_of((hot, all_of(()))),
+        compare(window, 0, Op.IS_NULL),
     ]
-    assert [bare.core.judge(condition) for condition in conditions] == [None, None, False, True, True]
+    assert [bare.core.expression(condition).value() for condition in conditions] == [
+        None,
+        None,
+        False,
+        True,
+        True,
+    ]
 
 
 def test_a_veto_uses_up_the_evidence(bare):
     owner, said = bare.owner(), []
     wanted, banned = fed_window(bare, owner, "A", within_ns=50), fed_window(bare, owner, "B", within_ns=5)
-    spec = CheckSpec(Compare(wanted, 0, Op.GE, 1), (wanted,), True, veto=Compare(banned, 0, Op.GE, 1))
+    spec = CheckSpec(compare(wanted, 0, Op.GE, 1), (wanted,), True, veto=compare(banned, 0, Op.GE, 1))
     check = owner.check(spec, lambda: said.append("fired"), on_veto=lambda: said.append("vetoed"))
     for at, name in (0, "B"), (4, "A"), (20, "A"):
         bare.send(name, "", 0.0, at=at)
@@ -140,7 +135,10 @@ def test_a_veto_uses_up_the_evidence(bare):
 def test_every_change_fires_once_for_an_event_that_reaches_two_windows(bare):
     owner, counts = bare.owner(), []
     windows = tuple(fed_window(bare, owner, "A", within_ns=10) for _ in range(2))
-    owner.check(CheckSpec(AllOf(()), windows, every_change=True), lambda: counts.extend(windows[0].read()))
+    owner.check(
+        CheckSpec(all_of(()), windows, fires_when=Firing.CHANGES_WHILE_TRUE),
+        lambda: counts.extend(windows[0].read()),
+    )
     for at in 0, 1:
         bare.send("A", "", 0.0, at=at)
     bare.core.advance(100)
@@ -149,7 +147,7 @@ def test_every_change_fires_once_for_an_event_that_reaches_two_windows(bare):
 
 def test_a_level_that_is_only_read_fires_nothing(bare):
     key, fired = bare.input("key"), []
-    bare.owner(lasting=True).check(CheckSpec(Held(key)), lambda: fired.append(bare.core.now_ns // MS))
+    bare.owner(lasting=True).check(CheckSpec(held(key)), lambda: fired.append(bare.core.now_ns // MS))
     for at, form in (0, _core.IS_ON), (100, _core.EDGE_OFF), (200, _core.EDGE_ON):
         bare.core.offer(at * MS, form, key, (), "")
     bare.core.advance(1000 * MS)
@@ -162,7 +160,7 @@ def test_presses_are_the_latest_of_each_input_oldest_first(bare):
     windows = tuple(owner.window(WindowSpec()) for _ in range(2))
     for key, window in (a, windows[1]), (b, windows[0]), (c, windows[1]), (c, windows[0]):
         owner.observe(key, (), window)
-    check = owner.check(CheckSpec(AnyOf(()), windows), None)
+    check = owner.check(CheckSpec(any_of(()), windows), None)
     for at, key in enumerate([a, c, b, a]):
         bare.core.offer(at, _core.PRESS, key, (), "")
     assert list(check.presses().items()) == [("c", 1), ("b", 2), ("a", 3)]
@@ -172,7 +170,7 @@ def test_an_action_may_end_its_own_owner(bare):
     owner = bare.owner()
     window = fed_window(bare, owner, "A", within_ns=10, group=(0,))
     for _ in range(2):
-        owner.check(CheckSpec(Compare(window, 0, Op.GE, 1), (window,), True), owner.end)
+        owner.check(CheckSpec(compare(window, 0, Op.GE, 1), (window,), True), owner.end)
     del window
     bare.send("A", "x", 0.0)
     assert (bare.endings, bare.held()) == (["owner"], {})

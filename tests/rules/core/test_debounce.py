@@ -3,7 +3,7 @@ import random
 import pytest
 
 from keyrig.rules import _core
-from keyrig.rules.plan import All, Wait
+from keyrig.rules.plan.specs import All, Wait
 from tests.rules.core.bare_core import CHATTER, GLITCH, LOSS, MS, PRESS, RELEASE, BareCore, seeds
 
 DEBOUNCE = 10 * MS
@@ -44,6 +44,8 @@ def debounced(name, edges):
             else "release"
         )
         yield first, word, name
+        if word == "chatter" and level and not on:
+            yield last + DEBOUNCE, "release", name
         level = on
 
 
@@ -72,7 +74,7 @@ def test_overlapping_bursts_readings_and_timers_come_out_in_stamp_order(bare, se
             bare.core.advance(rng.randint(bare.core.offered_ns, at))
         bare.send(name, value, at=at) if name == "Reading" else edge(bare, at, name, value)
     bare.core.advance(end)
-    assert bare.seen == sorted(expected)
+    assert bare.seen == sorted(expected, key=lambda seen: seen[0])
 
 
 @pytest.mark.parametrize(("held", "words"), [(DEBOUNCE - 1, ["glitch"]), (DEBOUNCE, ["press", "release"])])

@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from keyrig.rules import _core
-from keyrig.rules.plan import All, FollowedBy, Mode, Op, Template, Wait
-from keyrig.rules.plan import Test as Qualifier
+from keyrig.rules.plan.specs import All, FollowedBy, Mode, Op, Template, Wait
+from keyrig.rules.plan.specs import Test as Qualifier
 from tests.rules.core.bare_core import MS, BareCore
 
 

@@ -4,8 +4,9 @@ import random
 
 import pytest
 
-from keyrig.rules.plan import All, Op, Template
-from keyrig.rules.plan import Test as Qualifier
+from keyrig.rules.plan.specs import All, Op, Template
+from keyrig.rules.plan.specs import Test as Qualifier
+from keyrig.rules.plan.unknown import UNKNOWN
 from tests.rules.core.bare_core import BareCore, seeds
 
 CHOICES = [
@@ -79,10 +80,10 @@ def test_exactly_the_listeners_that_match_and_hear_fire_oldest_first(seed):
         assert matches > 100
 
 
-def test_a_listener_gets_blanks_for_nulls_and_an_observer_gets_the_nulls():
+def test_a_listener_gets_the_unknown_value_for_nulls_and_an_observer_gets_the_nulls():
     with BareCore(E="ifsb") as bare:
         got, owner = [], bare.owner()
         bare.listen(owner, Template(bare.types["E"], slot=0), got.append)
         owner.observe(bare.types["E"], (), got.append)
-        bare.send("E", None, None, None, None)
-        assert repr(got) == "[[0, nan, '', False], [None, None, None, None]]"
+        bare.send("E", None, None, UNKNOWN, UNKNOWN)
+        assert [list(map(id, fields)) for fields in got] == [[id(UNKNOWN)] * 4, [id(None)] * 4]

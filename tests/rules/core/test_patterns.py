@@ -5,8 +5,8 @@ from itertools import count
 import pytest
 
 from keyrig.rules import _core
-from keyrig.rules.plan import All, And, At, FollowedBy, Not, Op, Or, Template, Wait, Within, Xor
-from keyrig.rules.plan import Test as Qualifier
+from keyrig.rules.plan.specs import All, And, At, FollowedBy, Not, Op, Or, Template, Wait, Within, Xor
+from keyrig.rules.plan.specs import Test as Qualifier
 from tests.rules.core import pattern_model as model
 from tests.rules.core.bare_core import MS, BareCore, seeds
 

@@ -5,8 +5,8 @@ import statistics
 import pytest
 
 from keyrig.rules import _core
-from keyrig.rules.plan import Aggregate, Function, Op, WindowSpec
-from keyrig.rules.plan import Test as Qualifier
+from keyrig.rules.plan.specs import Aggregate, Function, Op, WindowSpec
+from keyrig.rules.plan.specs import Test as Qualifier
 from tests.rules.core.bare_core import LOSS, BareCore, seeds
 
 KEY, OTHER_KEY, REAL, WHOLE, TEXT = range(5)
@@ -34,7 +34,7 @@ def recompute(aggregate, rows):
         case Function.FIRST | Function.LAST:
             return cells[0 if aggregate.function == Function.FIRST else -1] if cells else None
         case Function.SUM if aggregate.field == WHOLE:
-            return (sum(known) + 2**63) % 2**64 - 2**63
+            return sum(known)
         case Function.SUM:
             return math.fsum(known)
     if has_nan or not known:
@@ -61,7 +61,7 @@ def assert_agree(got, rows):
 
 def random_row(rng):
     real = rng.choice([None, math.nan, 1e150] if rng.random() < 0.1 else [rng.uniform(0, 100), 0.1])
-    whole = rng.choice([None, 2**62 + 1] if rng.random() < 0.1 else range(9))
+    whole = rng.choice([None, 2**56 + 1] if rng.random() < 0.1 else range(9))
     return [
         rng.choice(["a", "b", None]),
         rng.randrange(2),
@@ -172,17 +172,26 @@ def test_a_sum_does_not_drift_and_forgets_what_has_left():
         assert window.read() == [math.fsum([0.1] * 3), 0.1, 0.0]
 
 
-def test_a_loss_drops_presses_but_not_readings_or_bans():
-    with BareCore(Row="i") as bare:
+def test_a_loss_empties_only_the_windows_that_ask_for_it():
+    with BareCore() as bare:
         key, owner = bare.input("key"), bare.owner()
-        mixed, ban = owner.window(WindowSpec()), owner.window(WindowSpec(survives_loss=True))
-        for window in mixed, ban:
+        wanted, ban = owner.window(WindowSpec(voided_by_loss=True)), owner.window(WindowSpec())
+        for window in wanted, ban:
             owner.observe(key, (), window)
-        owner.observe(bare.types["Row"], (), mixed)
-        bare.send("Row", 7)
         bare.core.offer(1, _core.PRESS, key, (), "")
         bare.core.offer(2, _core.EVENT, LOSS, [1], "")
-        assert (mixed.rows(), ban.rows()) == ([(0, bare.types["Row"], [7])], [(1, key, [])])
+        assert (wanted.rows(), ban.rows()) == ([], [(1, key, [])])
+
+
+def test_a_sum_too_large_for_64_bits_fails_and_is_exact_once_it_fits_again():
+    with BareCore(Row="i") as bare:
+        window = bare.owner().window(WindowSpec(retain=2, aggregates=(Aggregate(Function.SUM, 0),)))
+        for value in 2**63 - 1, 2**63 - 1:
+            window.push(bare.types["Row"], [value])
+        with pytest.raises(_core.RuleError, match="too large"):
+            window.read()
+        window.push(bare.types["Row"], [-5])
+        assert window.read() == [2**63 - 6]
 
 
 @pytest.mark.parametrize(("rows", "ended"), [(_core.MAX_ROWS, []), (_core.MAX_ROWS + 1, ["owner"])])

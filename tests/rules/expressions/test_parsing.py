@@ -1,7 +1,7 @@
 import pytest
 
 from keyrig.rules.errors import InputError, Source
-from keyrig.rules.parsing import Builder, Grammar
+from keyrig.rules.languages.parsing.grammar import Builder, Grammar
 
 
 class Total(Builder):

@@ -1,10 +1,10 @@
 """Runs a flow over a timeline written on one line, and gives what it put out as short texts."""
 
-from keyrig.rules.catalog import DEFAULT_DEBOUNCE_NS, Setup
 from keyrig.rules.errors import Source
-from keyrig.rules.program import SHIPPED_RULE
-from keyrig.rules.reading.replay import replay_text
+from keyrig.rules.languages.loading import SHIPPED_RULE
+from keyrig.rules.plan.catalog import DEFAULT_DEBOUNCE_NS, Setup
 from keyrig.rules.records import Led, Miss, Order, Send
+from keyrig.rules.replay_text import replay_text
 
 TWO_KEY = SHIPPED_RULE.read_text()
 SETUP = Setup(dict.fromkeys(("key_a", "key_b", "fire", "abort"), DEFAULT_DEBOUNCE_NS), ("led", "green"))

@@ -3,11 +3,11 @@ import random
 import pytest
 
 from keyrig.rules.errors import InputError, Source
-from keyrig.rules.flows.outputs import MAX_OUTPUT
-from keyrig.rules.flows.syntax import MAX_TOKENS
-from keyrig.rules.flows.tables import MAX_STEPS
-from keyrig.rules.flows.wiring import MAX_IN_CONFLICT, MAX_TERMS
-from keyrig.rules.program import load
+from keyrig.rules.languages.flows.checking import MAX_IN_CONFLICT, MAX_TERMS
+from keyrig.rules.languages.flows.outputs import MAX_OUTPUT
+from keyrig.rules.languages.flows.syntax import MAX_TOKENS
+from keyrig.rules.languages.flows.tables import MAX_STEPS
+from keyrig.rules.languages.loading import load
 from tests.rules.flows.scripts import OVEN, SETUP, TWO_KEY, full_set, replay
 
 BEFORE = f'{OVEN}[w]\nfrom = "Oven"\nlast = 3\n[keyed]\nfrom = "Oven"\nlast = 3\nper = "id"\n'

@@ -1,6 +1,6 @@
 import pytest
 
-from keyrig.rules.catalog import FeedSetup, Setup
+from keyrig.rules.plan.catalog import FeedSetup, Setup
 from tests.rules.flows.scripts import OVEN, TWO_KEY, full_set, misses, order_times, results
 
 NIGHT = TWO_KEY + '[night]\nblackout = { from = "22:00", to = "06:00" }\n'

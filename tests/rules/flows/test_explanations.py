@@ -1,9 +1,9 @@
 import pytest
 
 from keyrig.rules.errors import Source
-from keyrig.rules.program import load
-from keyrig.rules.reading.timeline import TimelineReader
-from keyrig.rules.runner import Runner
+from keyrig.rules.languages.loading import load
+from keyrig.rules.run.runner import Runner
+from keyrig.rules.timeline.timeline import TimelineReader
 from tests.rules.flows.scripts import OVEN, TWO_KEY, full_set, misses, replay
 
 LATE = "Fire came 0.200 s too late: Key A expired at 2.000 s"
@@ -32,8 +32,13 @@ then = "print"
             "1,key_a 1.5,key_b 2.2,fire 3,key_a 3.4,key_b 4.3,fire",
             [LATE, "Fire came 0.300 s too late: Key A expired at 4.000 s"],
         ),
+        ("1,key_a 1.3,key_b 3.5,fire", ["Fire came 1.500 s too late: Key A expired at 2.000 s"]),
+        (
+            full_set(1) + " 11,key_a 11.3,key_b 13.5,fire",
+            ["Fire was not pressed in time", "Fire came 1.500 s too late: Key A expired at 12.000 s"],
+        ),
         ("1,key_a 1.1,fire", ["Key B was never pressed"]),
-        ("1,key_a " + full_set(2.5), ["Key B and Fire were never pressed"]),
+        ("1,key_a " + full_set(2.5), ["Key B and Fire were not pressed in time"]),
         (
             "1,key_a 1.1,key_a 1.2,fire",
             ["Key A was pressed twice, which counts once; Key B was never pressed"],
@@ -43,7 +48,7 @@ then = "print"
             full_set(1) + "1.3,fire",
             [f"Key A was pressed at 1.000 s, {USED}; Key B was pressed at 1.100 s, {USED}"],
         ),
-        (full_set(1) + " 9,fire", ["Key A and Key B were never pressed"]),
+        (full_set(1) + " 9,fire", ["Key A and Key B were not pressed in time"]),
         (
             "0,key_a,is_on 1,key_b 1.1,fire",
             [f"Key A was already on at the start, {NO_PRESS}: release it and press it again"],
@@ -111,6 +116,18 @@ def test_too_few_presses_of_one_input():
     flow = '[taps]\nfrom = "fire"\nwindow = "1s"\n[triple]\nwhen = "count(taps) > 2"\nthen = "order"'
     assert misses(flow, "1,fire 1.2,fire") == ["Fire came 2 of the 3 times needed"]
     assert misses(flow, "1,fire 1.5,fire 2.2,fire") == ["Fire came 0.200 s too late: Fire expired at 2.000 s"]
+
+
+def test_a_count_that_fell_short_is_given_as_it_was_at_its_highest():
+    flow = TWO_KEY.replace("distinct(keys) >= 2 and count(button) >= 1", "distinct(keys) >= 3")
+    assert misses(flow, "1,key_a 1.2,key_b") == ["distinct(keys) >= 3 was false: distinct(keys) reached 2"]
+
+
+def test_a_press_that_fired_and_has_expired_is_not_said_to_be_missing():
+    flow = TWO_KEY.replace('"1s"', '"500ms"').replace("distinct(keys) >= 2", "count(keys) >= 1")
+    assert misses(flow.replace("consume = true", ""), "1,fire 1.4,key_a 1.6,key_b") == [
+        "Fire expired at 1.500 s"
+    ]
 
 
 def test_presses_that_are_cleared_or_used_by_another_step():

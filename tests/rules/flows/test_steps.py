@@ -7,10 +7,10 @@ import pytest
 
 from keyrig import Engine
 from keyrig.rules import _core
-from keyrig.rules.catalog import FeedSetup, Setup
 from keyrig.rules.errors import InputError, Source
-from keyrig.rules.flows.view import SHOWN_ROWS
+from keyrig.rules.plan.catalog import FeedSetup, Setup
 from keyrig.rules.records import Order
+from keyrig.rules.run.view import SHOWN_ROWS
 from tests.rules.flows.scripts import OVEN, SETUP, TWO_KEY, full_set, order_times, replay, results
 
 READINGS = "1,Oven,a,30 2,Oven,b,50 3,Oven,a,60 4,Oven,a,"
@@ -71,7 +71,7 @@ def test_each_key_is_judged_by_itself_and_ends_by_itself():
     window = "2s"
     per = "id"
     [hot]
-    when = "max(recent.temperature) > 40"
+    when = "count(recent) > 0 and max(recent.temperature) > 40"
     then = "print {{recent.id}} is at {{recent.temperature}}"
     ended = "print"
     [again]
@@ -84,7 +84,7 @@ def test_each_key_is_judged_by_itself_and_ends_by_itself():
         "2 heard b",
         "3 a is at 60",
         "4 hot for b ended",
-        "5 hot for a ended",
+        "6 hot for a ended",
     ]
 
 
@@ -234,15 +234,14 @@ def test_the_shipped_rule_starts_without_a_parser_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
-def test_a_window_past_its_limit_stops_that_flow_only():
+def test_a_window_past_its_limit_leaves_the_rest_of_its_flow_running():
     flow = '[Tick]\nfields = {}\n[ticks]\nfrom = "Tick"\nwindow = "1h"'
-    engine = Engine(Source("f.toml", flow), Source("two_key.toml", TWO_KEY))
+    engine = Engine(Source("f.toml", TWO_KEY + flow))
     engine.send_many(itertools.repeat((1, "Tick"), _core.MAX_ROWS))
     assert engine.records == []
     engine.send_many([(2, "Tick"), (3, "key_a"), (3, "key_b"), (3, "fire")])
-    assert engine.records[0].text.endswith("the flow has stopped")
+    assert engine.records[0].text.endswith("ticks is unknown until it is whole again. Make it shorter.")
     assert len(engine.orders) == 1
-    assert [view["running"] for view in engine.snapshot()["flows"]] == [False, True]
 
 
 def test_distinct_counts_the_values_of_a_field():

@@ -2,13 +2,13 @@ import random
 
 import pytest
 
-from keyrig.rules.catalog import Setup
 from keyrig.rules.errors import Source
-from keyrig.rules.program import SHIPPED_RULE, load
-from keyrig.rules.reading.replay import replay_text
-from keyrig.rules.reading.timeline import TimelineReader
+from keyrig.rules.languages.loading import SHIPPED_RULE, load
+from keyrig.rules.plan.catalog import Setup
 from keyrig.rules.records import Led, Miss, Order
-from keyrig.rules.runner import Runner
+from keyrig.rules.replay_text import replay_text
+from keyrig.rules.run.runner import Runner
+from keyrig.rules.timeline.timeline import TimelineReader
 from tests.models import two_key
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 from keyrig.rules.errors import InputError, Source
-from keyrig.rules.monitors import limits
-from keyrig.rules.program import load
-from keyrig.rules.reading.replay import replay_text
+from keyrig.rules.languages.loading import load
+from keyrig.rules.languages.monitors.running import limits
+from keyrig.rules.replay_text import replay_text
 
 _TOKEN = re.compile(r'//.*|"(?:[^"\\\n]|\\.)*"|[0-9]*\.[0-9]+|\w+|:=|->|[<>!]=|\S')
 _ODD = [

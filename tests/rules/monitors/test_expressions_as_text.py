@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from keyrig.rules import plan
 from keyrig.rules.errors import Source
-from keyrig.rules.reading.replay import replay_text
+from keyrig.rules.plan import specs
+from keyrig.rules.replay_text import replay_text
 from tests.rules.core import pattern_model as model
 from tests.rules.core.bare_core import MS, seeds
 from tests.rules.core.test_patterns import is_modelled, nodes_of, random_pattern
@@ -17,22 +17,22 @@ from tests.rules.core.test_patterns import is_modelled, nodes_of, random_pattern
 NAMES = "ABC"
 TYPES = SimpleNamespace(types={name: number for number, name in enumerate(NAMES)})
 EVENTS = "".join(f"event {name} {{ integer n; integer step; }}" for name in NAMES)
-LOOSEST_FIRST = [plan.FollowedBy, plan.Or, plan.Xor, plan.And]
+LOOSEST_FIRST = [specs.FollowedBy, specs.Or, specs.Xor, specs.And]
 WORDS = dict(zip(LOOSEST_FIRST, ["->", "or", "xor", "and"], strict=True))
-SIGNS = {plan.Op.EQ: "=", plan.Op.NE: "!=", plan.Op.GT: ">", plan.Op.LE: "<="}
+SIGNS = {specs.Op.EQ: "=", specs.Op.NE: "!=", specs.Op.GT: ">", specs.Op.LE: "<="}
 PREFIX, POSTFIX = 4, 5
 
 
 def written(node, seconds, at_least=0):
     match node:
-        case plan.Template():
+        case specs.Template():
             tests = ", ".join(f"n {SIGNS[test.op]} {test.value}" for test in node.tests)
             return f"{NAMES[node.type]}({tests}) as e{node.slot}"
-        case plan.Wait():
+        case specs.Wait():
             return f"wait({seconds})"
-        case plan.Within():
+        case specs.Within():
             return f"{written(node.operand, seconds, POSTFIX)} within({seconds})"
-        case plan.All() | plan.Not():
+        case specs.All() | specs.Not():
             level, text = PREFIX, f"{type(node).__name__.lower()} {written(node.operand, seconds, PREFIX)}"
         case _:
             level = LOOSEST_FIRST.index(type(node))
@@ -51,7 +51,7 @@ def test_written_expressions_agree_with_the_model(seed):
         for step in range(1, 11):
             now += rng.randrange(3) * MS  # whole milliseconds, so that many fall on a deadline
             events.append(model.Event((now, step), rng.randrange(3), [rng.randrange(3), step]))
-        if not is_modelled(pattern) or sum(isinstance(node, plan.All) for node in nodes_of(pattern)) > 3:
+        if not is_modelled(pattern) or sum(isinstance(node, specs.All) for node in nodes_of(pattern)) > 3:
             continue
         end = now + 6 * MS
         expected = Counter(

@@ -4,11 +4,11 @@ import pytest
 
 from keyrig.rules._core import MAX_PATTERN_DEPTH
 from keyrig.rules.errors import InputError, Source
-from keyrig.rules.expressions import MAX_TEXT
-from keyrig.rules.monitors import limits
-from keyrig.rules.program import SHIPPED_RULE, load
-from keyrig.rules.reading.replay import replay_text
+from keyrig.rules.languages.loading import SHIPPED_RULE, load
+from keyrig.rules.languages.monitors.running import limits
+from keyrig.rules.plan.printing import MAX_TEXT
 from keyrig.rules.records import Failure, Order, Print
+from keyrig.rules.replay_text import replay_text
 
 PRESSES = "1,key_a\n1.1,key_b\n1.2,fire\n"
 

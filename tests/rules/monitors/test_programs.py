@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import astuple
 
-from keyrig.rules.durations import format_seconds
 from keyrig.rules.errors import Source
-from keyrig.rules.reading.replay import replay_text
+from keyrig.rules.plan.durations import format_seconds
 from keyrig.rules.records import Failure, Miss, Print, kind_of
+from keyrig.rules.replay_text import replay_text
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.mon"))
 

@@ -3,7 +3,7 @@
 import pytest
 
 from keyrig.rules.errors import InputError, Source
-from keyrig.rules.program import load
+from keyrig.rules.languages.loading import load
 
 STATEMENTS = [
     ("integer x := 1 ^+ 1.0;", "cannot combine an integer and a float", "toFloat"),

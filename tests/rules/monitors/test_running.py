@@ -3,15 +3,15 @@ import json
 
 import pytest
 
-from keyrig.rules.catalog import FeedSetup, Setup
 from keyrig.rules.errors import Source
-from keyrig.rules.monitors import view
-from keyrig.rules.monitors.instance import Instance
-from keyrig.rules.monitors.misses import MAX_UNDECIDED
-from keyrig.rules.monitors.values import Context
-from keyrig.rules.program import load
-from keyrig.rules.reading.replay import replay_text
-from keyrig.rules.runner import Runner
+from keyrig.rules.languages.loading import load
+from keyrig.rules.languages.monitors.running import view
+from keyrig.rules.languages.monitors.running.instances import Instance
+from keyrig.rules.languages.monitors.running.misses import MAX_UNDECIDED
+from keyrig.rules.languages.monitors.running.values import Context
+from keyrig.rules.plan.catalog import FeedSetup, Setup
+from keyrig.rules.replay_text import replay_text
+from keyrig.rules.run.runner import Runner
 
 MANY = Source(
     "many.mon",
@@ -33,13 +33,13 @@ def test_files_load_in_any_order():
         assert [record.text for record in replay_text("", *order)] == ["b.E(3)"]
 
 
-def test_an_unknown_reading_is_blank_and_satisfies_no_qualifier():
+def test_an_unknown_reading_prints_as_such_and_satisfies_no_qualifier():
     setup = Setup(feeds={"oven": FeedSetup("Oven", {"celsius": "float", "door": "integer"})})
     text = (
         'monitor M { action onload() { on Oven(door = 0) print "shut"; on Oven() as o print o.toString(); } }'
     )
     records = replay_text("1,Oven,,\n", Source("m.mon", text), setup=setup)
-    assert [record.text for record in records] == ["Oven(NaN,0)"]
+    assert [record.text for record in records] == ["Oven(NaN,unknown)"]
 
 
 def misses(timeline, members):

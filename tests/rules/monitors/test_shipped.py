@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from keyrig.rules.durations import format_seconds
-from keyrig.rules.program import SHIPPED_RULE
-from keyrig.rules.reading.replay import replay_text
+from keyrig.rules.languages.loading import SHIPPED_RULE
+from keyrig.rules.plan.durations import format_seconds
 from keyrig.rules.records import Led, Order, Print
+from keyrig.rules.replay_text import replay_text
 
 SHIPPED = SHIPPED_RULE.parent
 TWO_KEY = SHIPPED / "two_key.mon"

@@ -3,7 +3,7 @@
 import pytest
 
 from keyrig.rules.errors import InputError, Source
-from keyrig.rules.program import load
+from keyrig.rules.languages.loading import load
 
 HEAD = "using com.apama.aggregates.sum; using com.apama.aggregates.count;"
 A = "from a in all A()"
@@ -88,11 +88,13 @@ def test_the_limit_on_keys_and_arguments():
         sums = ", ".join(f"sum(a.n + {n})" for n in range(count))
         return Source("m.mon", program(f"{A} retain 2 select [{sums}] as v {{}}"))
 
-    assert load([source(63)]).rules
+    assert load([source(63)]).plan.scripts
     with pytest.raises(InputError, match="more than 63 keys and arguments"):
         load([source(64)])
 
 
 def test_the_words_of_a_query_may_name_fields():
     fields = "string group; float every; integer retain; string from; string select;"
-    assert load([Source("m.mon", program("B b; print b.group + b.from;", f"event B {{ {fields} }}"))]).rules
+    assert load(
+        [Source("m.mon", program("B b; print b.group + b.from;", f"event B {{ {fields} }}"))]
+    ).plan.scripts

@@ -6,10 +6,10 @@ import pytest
 
 from keyrig import Engine
 from keyrig.rules import _core
-from keyrig.rules.catalog import FeedSetup, Setup
 from keyrig.rules.errors import Source
-from keyrig.rules.monitors import limits
-from keyrig.rules.reading.replay import replay_text
+from keyrig.rules.languages.monitors.running import limits
+from keyrig.rules.plan.catalog import FeedSetup, Setup
+from keyrig.rules.replay_text import replay_text
 
 HEAD = """using com.apama.aggregates.count; using com.apama.aggregates.mean;
 event A { integer id; float x; } event B { integer id; } event Stop {}
@@ -109,11 +109,11 @@ def test_the_view_lists_live_queries():
     assert queries() == []
 
 
-def test_an_unknown_reading_is_nan_in_a_query_as_in_a_listener():
+def test_an_aggregate_passes_over_an_unknown_reading_as_in_the_other_languages():
     setup = Setup(feeds={"oven": FeedSetup("Oven", {"x": "float"})})
     rule = source("from o in all Oven() retain 2 select mean(o.x) as m print m.toString();")
     records = replay_text("1,Oven,1\n2,Oven,\n3,Oven,3\n4,Oven,5\n", rule, setup=setup)
-    assert [record.text for record in records] == ["1", "NaN", "NaN", "4"]
+    assert [record.text for record in records] == ["1", "1", "3", "4"]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,70 @@
+"""The `keyrig` command: picks a subcommand, and turns errors into messages and exit statuses."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from keyrig.errors import RigError
+from keyrig.rules.errors import InputError
+
+COMMANDS = {
+    "demo": "show a miss and an order on mock pins",
+    "run": "run the rig on real or mock pins",
+    "replay": "run rules over a timeline, a recording or an .evt file",
+    "check": "check rules and config without touching a pin",
+    "test": "run scenario files against rules",
+    "feed": "list serial ports, or show what one is sending",
+    "status": "ask the running rig how it is",
+    "doctor": "find what stops the rig from working, and test the wiring",
+    "init": "write a commented config and rule to start from",
+    "install-service": "install the rig as a systemd service, or remove it",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] not in COMMANDS:
+        return _overview(words)
+    # Only the chosen command is imported: start-up time is most of a short replay.
+    command = import_module(f"keyrig.cli.{words[0].replace('-', '_')}")
+    parser = argparse.ArgumentParser(prog=f"keyrig {words[0]}", description=COMMANDS[words[0]])
+    command.add_arguments(parser)
+    arguments = parser.parse_intermixed_args(words[1:])
+    try:
+        status: int = command.run(arguments)
+        sys.stdout.flush()
+    except (InputError, RigError) as error:
+        print(f"keyrig: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except BrokenPipeError:
+        # The reader has gone, as after `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        print(
+            f"keyrig: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}",
+            file=sys.stderr,
+        )
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def _overview(words: list[str]) -> int:
+    from importlib.metadata import version
+
+    parser = argparse.ArgumentParser(
+        prog="keyrig",
+        description="A training rig for complex event processing. A teaching aid, not a safety device.",
+        epilog="Start with `keyrig demo`. Each command has its own --help.",
+    )
+    parser.add_argument("--version", action="version", version=f"keyrig {version('keyrig')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    parser.parse_args(words)
+    parser.print_help(sys.stderr)
+    return 2

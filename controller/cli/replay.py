@@ -1,0 +1,125 @@
+"""`keyrig replay`: runs rules over a timeline, a recording or an .evt file, in virtual time."""
+
+import argparse
+import io
+import shlex
+import sys
+
+from keyrig import config
+from keyrig.cli.replay_report import OrderFiles, Report
+from keyrig.config.settings import check_workers
+from keyrig.panel import options as panel_options
+from keyrig.rules.errors import InputError
+from keyrig.rules.languages.loading import RULE_SUFFIXES, load
+from keyrig.rules.plan.program import Program
+from keyrig.rules.run.record_text import encode_jsonl, encode_text
+from keyrig.rules.run.replay import Replay
+from keyrig.rules.timeline.header import Header
+from keyrig.workers import start_runner
+
+_ENCODERS = {"text": encode_text, "jsonl": encode_jsonl}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "events", metavar="EVENTS", help="a timeline, a recording, an .evt file, or - for standard input"
+    )
+    parser.add_argument(
+        "rules",
+        metavar="RULES",
+        nargs="*",
+        default=[],
+        help="rule files (default: the recording's, or as for `run`)",
+    )
+    parser.add_argument(
+        "--format", choices=_ENCODERS, default="text", help="how to print records (default: text)"
+    )
+    parser.add_argument("--count", action="store_true", help="print only the number of records of each kind")
+    parser.add_argument("--explain", action="store_true", help="say why each attempt that did not fire ended")
+    parser.add_argument(
+        "--until",
+        metavar="SECONDS",
+        type=_seconds,
+        help="end at this time (default: 5 s after the last event)",
+    )
+    parser.add_argument("--orders", metavar="DIR", help="write order files into this folder")
+    parser.add_argument("--config", metavar="FILE", help="take the inputs, LEDs and feeds from this config")
+    parser.add_argument(
+        "--workers", metavar="N", type=int, default=1, help="run contexts in N processes (default: 1)"
+    )
+    parser.add_argument("--html", metavar="FILE", help="write the timeline as one self-contained page")
+    panel_options.add(parser, "serve a page that steps through the events")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    panel_options.check(arguments)
+    _check_order(arguments.events, arguments.rules)
+    report = Report(None if arguments.count else _ENCODERS[arguments.format])
+    with _open(arguments.events) as file:
+        name = "<stdin>" if arguments.events == "-" else arguments.events
+        replay = Replay(file, name, evt=name.lower().endswith(".evt"))
+        program = _program(arguments, replay.header)
+        for warning in program.catalog.warnings:
+            report.tell(warning)
+        if arguments.panel or arguments.html is not None:
+            from keyrig.panel.replaying import show
+
+            return show(arguments, replay, program)
+        try:
+            _judge(replay, program, report, arguments)
+        finally:
+            report.flush()
+            for note in replay.notes:
+                report.tell(note)
+    return 1 if report.failed else 0
+
+
+def _check_order(events: str, rules: list[str]) -> None:
+    if events.lower().endswith(RULE_SUFFIXES):
+        others = [name for name in rules if not name.lower().endswith(RULE_SUFFIXES)]
+        ordered = [*(others or ["EVENTS"]), events, *(name for name in rules if name not in others)]
+        hint = f"The events come first: keyrig replay {shlex.join(ordered)}"
+        raise InputError(f"{events} is a rule file, but stands where the events should", hint=hint)
+
+
+def _judge(replay: Replay, program: Program, report: Report, arguments: argparse.Namespace) -> None:
+    report.know_leds(program.catalog.setup.leds)
+    orders = OrderFiles(arguments.orders, report.take) if arguments.orders else None
+    with start_runner(
+        program,
+        orders.take if orders else report.take,
+        check_workers(arguments.workers),
+        is_live=False,
+        explain=arguments.explain,
+        counting=arguments.count and not orders,
+        start_ns=replay.start_ns,
+    ) as runner:
+        if orders:
+            orders.attach(runner.runtime)
+        replay.run(runner, arguments.until, report.flush)
+        if arguments.count:
+            report.print_counts(runner.tallied(), arguments.explain)
+
+
+def _open(path: str) -> io.FileIO:
+    try:
+        return io.FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else io.FileIO(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _program(arguments: argparse.Namespace, header: Header | None) -> Program:
+    """What is named on the command line comes first, then what was recorded, then the config found here."""
+    if header and not arguments.config:
+        return load(arguments.rules or header.rules, header.setup)
+    settings = config.load(config.find(arguments.config))
+    return load(arguments.rules or settings.rules or (header.rules if header else ()), settings.setup)
+
+
+def _seconds(text: str) -> int:
+    from keyrig.rules.timeline.literals import read_seconds
+
+    try:
+        return read_seconds(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None

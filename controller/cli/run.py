@@ -1,0 +1,113 @@
+"""`keyrig run`: the live rig, on real or mock pins, at a terminal or as a service."""
+
+import os
+import signal
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+
+from keyrig import config
+from keyrig.config import paths
+from keyrig.config.wiring import describe
+from keyrig.live.console import Console
+from keyrig.live.notify import Notifier
+from keyrig.live.real_time import Live
+from keyrig.panel import options as panel_options
+from keyrig.rules.languages import loading
+from keyrig.rules.plan.program import Program
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("rules", nargs="*", metavar="RULES", help="rule files (default: the config's, or the two-key rule)")
+    add("--config", metavar="FILE", help=f"wiring and folders (default: ./{paths.CONFIG_NAME} if it exists)")
+    add("--mock", action="store_true", help="use mock pins, pressed from the keyboard or standard input")
+    add("--orders", metavar="DIR", help="where order files go (default: ./orders)")
+    add("--recordings", metavar="DIR", help="where recordings go (default: ~/.local/state/keyrig/recordings)")
+    add("--status-socket", metavar="PATH", help="where `keyrig status` finds this rig")
+    add("--explain", action="store_true", help="explain every attempt that does not fire, in all rules")
+    add("--format", choices=("text", "jsonl"), default="text", help="how results are printed")
+    add("--workers", metavar="N", type=int, help="run contexts in N processes (default: the config's, or 1)")
+    panel_options.add(parser, "serve a page that shows the rig live, and can press mock keys")
+
+
+def run(arguments: Namespace) -> int:
+    panel_options.check(arguments)
+    settings = config.load(config.find(arguments.config)).overridden(
+        orders=arguments.orders, recordings=arguments.recordings, status_socket=arguments.status_socket
+    )
+    settings = settings.with_workers(arguments.workers)
+    rules = loading.load(arguments.rules or settings.rules, settings.setup)
+    with ExitStack() as held:
+        console = held.enter_context(Console(jsonl=arguments.format == "jsonl", show_leds=arguments.mock))
+        keys = None
+        if arguments.mock:
+            from keyrig.live.mock_keys import MockKeys  # gpiozero would cost the service memory
+
+            keys = MockKeys(settings)
+        panel = None
+        if arguments.panel:
+            from keyrig.panel.host import Panel
+
+            panel = held.enter_context(
+                Panel(settings, keys, arguments.port, arguments.explain, console.notice)
+            )
+        live = Live(
+            settings,
+            rules,
+            pin_factory=keys.factory if keys else None,
+            observers=[console, panel] if panel else [console],
+            explain=arguments.explain,
+            notifier=Notifier(os.environ),
+            status_socket=settings.status_socket,
+            spare_counters=paths.spare_counters(settings.path),
+        )
+        load_again = partial(_load_again, arguments.rules, settings, console.notice)
+        held.enter_context(_signals(live.stop, partial(live.reload, load_again)))
+        held.enter_context(live)
+        summary = describe(settings, rules, arguments.mock)
+        console.say("\n".join([*summary, *rules.catalog.warnings, "Watching. Ctrl-C stops."]))
+        if panel:
+            panel.follow(live)
+            console.say(f"Panel: {panel.url}")
+        if keys:
+            from keyrig.live.keyboard import Keyboard
+
+            keyboard = Keyboard(keys, settings.inputs, console.say, live.stop)
+            held.enter_context(keyboard.listening())
+            console.say(keyboard.help())
+        live.run()
+        if live.recorder.path:
+            console.say(f"Stopped. Recording: {live.recorder.path}")
+    return 0
+
+
+def _load_again(named: list[str], running: config.Config, notice: Callable[[str], object]) -> Program:
+    saved = config.load(running.path)
+    if saved.wiring() != running.wiring():
+        notice(f"{running.path}: only the rules are reloaded. Restart the rig to apply the new wiring")
+    files: list[str] | list[Path] = named or saved.rules
+    return loading.load(files, running.setup)
+
+
+@contextmanager
+def _signals(stop: Callable[[], object], reload: Callable[[], object]) -> Iterator[None]:
+    terminals = [descriptor for descriptor in range(3) if os.isatty(descriptor)]
+
+    def handle(number: int, _frame: object) -> None:
+        # SIGHUP also means that the terminal has closed, and a rig left behind would keep the pins.
+        if number == signal.SIGHUP and all(map(os.isatty, terminals)):
+            reload()
+        else:
+            stop()
+
+    before = {
+        number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

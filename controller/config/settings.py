@@ -1,0 +1,76 @@
+"""The rig's wiring and folders, with every default filled in."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from keyrig.hw.specs import FeedSpec, GpioSpec, Pull
+from keyrig.rules.errors import InputError
+from keyrig.rules.plan.catalog import DEFAULT_DEBOUNCE_NS, FeedSetup, Setup
+from keyrig.rules.plan.durations import SECOND_NS
+
+DEFAULT_LED_NS = 2 * SECOND_NS
+DEFAULT_RECORDINGS_MB = 64
+MEGABYTE = 1_000_000
+MAX_WORKERS = 64
+
+
+class Input(Struct, frozen=True):
+    pin: int
+    pull: Pull = "up"
+    active_low: bool = True
+    debounce_ns: int = DEFAULT_DEBOUNCE_NS
+
+
+class Led(Struct, frozen=True):
+    pin: int
+    active_low: bool = False
+    time_ns: int = DEFAULT_LED_NS
+
+
+class Config(Struct, frozen=True):
+    path: Path | None
+    rules: list[Path]
+    gpio: GpioSpec
+    inputs: dict[str, Input]
+    leds: dict[str, Led]  # the first is the order LED
+    feeds: dict[str, FeedSpec]
+    orders: Path
+    recordings: Path
+    status_socket: Path
+    recordings_limit: int  # bytes
+    stated: frozenset[str] = frozenset()  # which of the three paths were chosen, not left to the default
+    workers: int = 1
+
+    @property
+    def setup(self) -> Setup:
+        return Setup(
+            {name: spec.debounce_ns for name, spec in self.inputs.items()},
+            tuple(self.leds),
+            {
+                name: FeedSetup(feed.event, dict(feed.fields), feed.channel, True, feed.silent_ns)
+                for name, feed in self.feeds.items()
+            },
+        )
+
+    def wiring(self) -> tuple[object, ...]:
+        return self.gpio, self.inputs, self.leds, self.feeds
+
+    def with_workers(self, workers: int | None) -> "Config":
+        """None leaves the number as it is."""
+        return self if workers is None else replace(self, workers=check_workers(workers))
+
+    def overridden(self, **paths: str | Path | None) -> "Config":
+        """With other `orders`, `recordings` or `status_socket`. None leaves one as it is."""
+        given = {name: Path(path) for name, path in paths.items() if path is not None}
+        return replace(self, stated=self.stated.union(given), **given)
+
+
+def check_workers(workers: int) -> int:
+    if type(workers) is not int or not 1 <= workers <= MAX_WORKERS:
+        raise InputError(
+            f"the number of workers must be from 1 to {MAX_WORKERS}, not {workers!r}",
+            hint="More than the machine has cores gains nothing.",
+        )
+    return workers

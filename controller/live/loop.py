@@ -1,0 +1,287 @@
+"""One step of the live rig: take lines, record and judge them, then see to the orders and the LEDs.
+
+Nothing here waits or starts a thread. With a virtual clock in the Capture, `Inline` backgrounds and
+a `wall_time` of your own, calling `step` at each `next_due_ns` runs the real rig in virtual time.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import methodcaller
+from typing import Any
+
+from keyrig.config.settings import Config
+from keyrig.hw.capture import Batch, Capture
+from keyrig.live.clock import WallTime, read_wall_time
+from keyrig.live.lights import Lights
+from keyrig.observer import Observer
+from keyrig.rules.errors import InputError
+from keyrig.rules.plan.durations import SECOND_NS
+from keyrig.rules.plan.program import Program
+from keyrig.rules.records import Led, Order, Record
+from keyrig.rules.run.runner import Runner
+from keyrig.rules.timeline.timeline import LiveReader
+from keyrig.storage.orders import Written
+from keyrig.storage.outbox import MAX_PENDING_ORDERS, Outbox
+from keyrig.storage.recorder import Recorder
+from keyrig.workers import start_runner
+
+TICK_NS = SECOND_NS  # how often an idle rig looks at the wall clock and its recording
+QUIET_NS = 5 * SECOND_NS  # no edge for this long makes a good moment to cut the recording
+
+_OVERFLOW = f"{MAX_PENDING_ORDERS} orders are waiting for the disk, so further ones are only in the recording"
+_NOTICES = {
+    "keyrig.Loss": "edges were lost ({}): presses made before now are forgotten",
+    "keyrig.Chatter": "{} does not settle: check its wiring and its pull",
+    "keyrig.FeedUp": "feed {} is up",
+    "keyrig.FeedDown": "feed {} is down: {}",
+}
+
+
+class Loop:
+    """Times are the timeline's, unless named `steady`: those go on through a reload."""
+
+    def __init__(
+        self,
+        config: Config,
+        program: Program,
+        capture: Capture,
+        outbox: Outbox,
+        recorder: Recorder | None,
+        *,
+        observers: Sequence[Observer] = (),
+        explain: bool = False,
+        wall_time: Callable[[], WallTime] | None = None,
+    ) -> None:
+        self.config = config
+        self.capture = capture
+        self.outbox = outbox
+        self.recorder = recorder
+        self.lights = Lights(
+            {name: led.time_ns for name, led in config.leds.items()}, capture.set_led, self._shown
+        )
+        self.judging = False
+        self.observer_error: Exception | None = None
+        self._observers = observers
+        self._explain = explain
+        self._read_wall_time = wall_time or partial(read_wall_time, capture.now_ns)
+        self._debounce_ns = max(config.setup.inputs.values(), default=0)
+        self._troubles: dict[str, str | None] = {}
+        self._early: list[Record] = []
+        self._lost_lines: dict[str, tuple[int, str]] = {}  # by feed, since its last notice in this tick
+        self._begin(self._start_rules(program))
+
+    def step(self) -> None:
+        if self.judging:
+            self._follow_wall_clock()
+            self._judge(self.capture.take())
+            for note in self.capture.take_notes():
+                self.notice(note)
+            if self.horizon_ns >= self._tick_ns:
+                self._tick()
+            self._tend_recording()
+        self._carry_out()
+
+    def next_due_ns(self) -> int:
+        """When to step again, unless the capture has lines or is woken before."""
+        steady = (self.outbox.next_due_ns(), self.lights.next_due_ns())
+        times = [time - self.capture.zero_ns for time in steady if time is not None]
+        if self.judging and (rule_ns := self.runner.next_due_ns()) is not None:
+            times.append(rule_ns)
+        return min([*times, self._tick_ns if self.judging else self.capture.now_ns() + TICK_NS])
+
+    def settled_ns(self) -> int:
+        """When every contact that has moved so far will have been judged."""
+        return self._last_edge_ns + self._debounce_ns + 1
+
+    def faults(self) -> list[str]:
+        """What makes the LED blink."""
+        return [fault for fault in (self.outbox.fault, self.capture.fault, *self.runner.faults()) if fault]
+
+    def reload(self, program: Program) -> None:
+        """Change over to new rules. If they cannot start, this raises and the old ones go on."""
+        runner = self._start_rules(program)
+        self.finish()
+        self._carry_out()
+        self.lights.release()
+        self.capture.restart()
+        self._begin(runner)
+
+    def finish(self) -> None:
+        """Judge what is left and end the rules. `step` goes on writing pending orders."""
+        if self.judging:
+            self.judging = False
+            with self.runner:
+                self._judge(self.capture.finish())
+                self.runner.finish()
+            self._notice_more_lost_lines()
+
+    def notice(self, text: str) -> None:
+        self._tell(methodcaller("notice", text))
+
+    def _start_rules(self, program: Program) -> Runner:
+        # What rules put out as they start is kept back until the run that they belong to has begun.
+        early: list[Record] = []
+        sink: Callable[[Record], object] = early.append
+        runner = start_runner(
+            program,
+            lambda record: sink(record),
+            self.config.workers,
+            is_live=True,
+            explain=self._explain,
+            near_misses=True,
+        )
+        sink, self._early = self._take_record, early
+        own = runner.core.owner(runner.core.main, None, True)
+        for name, text in _NOTICES.items():
+            own.observe(program.catalog.named[name].number, (), partial(self._notice_event, text))
+        own.observe(program.catalog.named["keyrig.FeedSilent"].number, (), self._notice_silence)
+        own.observe(program.catalog.named["keyrig.FeedLoss"].number, (), self._notice_lost_lines)
+        return runner
+
+    def _begin(self, runner: Runner) -> None:
+        self.runner = runner
+        self.judging = True
+        self.horizon_ns = self._last_edge_ns = 0
+        self._tick_ns = TICK_NS
+        self._reader = LiveReader(runner.program.catalog, runner.feed, name="live")
+        self._wall = self._read_wall_time()
+        self._tell(methodcaller("started", runner))
+        if self.recorder:
+            self.recorder.begin(runner.program, 0, self._local_time_s())
+        while self._early:
+            self._take_record(self._early.pop(0))
+        self._say([self._anchor()])
+        self.step()
+
+    # Lines in.
+
+    def _judge(self, batch: Batch) -> None:
+        if batch.lines:
+            if b",on\n" in batch.lines or b",off\n" in batch.lines:
+                self._last_edge_ns = batch.horizon_ns
+            self._take_lines(batch.lines)
+        self.horizon_ns = batch.horizon_ns
+        self.runner.advance(batch.horizon_ns)
+
+    def _take_lines(self, lines: bytes) -> None:
+        if self.recorder:
+            self.recorder.add(lines)
+        self._tell(methodcaller("timeline", lines))
+        while True:
+            try:
+                return self._reader.feed(lines)
+            except InputError as error:  # one bad line must not take the keys with it
+                self.notice(f"a line was skipped: {error}")
+                lines = b""
+
+    def _say(self, events: list[str]) -> None:
+        """Add lines of our own, at the horizon."""
+        stamp = "{}.{:09d}".format(*divmod(self.horizon_ns, SECOND_NS))
+        self._take_lines("".join(f"{stamp},{event}\n" for event in events).encode())
+
+    def _anchor(self) -> str:
+        return f"keyrig.Clock,{self._wall.unix_ns_at_zero + self.horizon_ns},{self._wall.utc_offset_s}"
+
+    def _local_time_s(self) -> int:
+        return (self._wall.unix_ns_at_zero + self.horizon_ns) // SECOND_NS + self._wall.utc_offset_s
+
+    def _follow_wall_clock(self) -> None:
+        wall = self._read_wall_time()
+        if wall.has_stepped_from(self._wall):
+            self._wall = wall
+            self._say([self._anchor()])
+
+    def _tick(self) -> None:
+        self._tick_ns = self.horizon_ns + TICK_NS
+        self._notice_more_lost_lines()
+        if self.recorder:
+            self.recorder.tend()
+
+    def _tend_recording(self) -> None:
+        if not self.recorder:
+            return
+        quiet = self.horizon_ns - self.settled_ns() >= QUIET_NS
+        if reason := self.recorder.reason_to_begin_again():
+            self.notice(f"{reason}: starting a new one")
+            self.recorder.begin(self.runner.program, self.horizon_ns, self._local_time_s())
+        elif self.recorder.wants_cut(quiet):
+            self.recorder.cut(self.horizon_ns)
+        else:
+            return
+        # Each file says what a replay needs in order to start there. A level said while a contact
+        # settles would cut its debounce short.
+        levels = self.runner.levels() if self.horizon_ns >= self.settled_ns() else {}
+        said = [f"{name},is_{'on' if on else 'off'}" for name, on in levels.items() if on is not None]
+        self._say([self._anchor(), *said])
+
+    # Records out.
+
+    def _take_record(self, record: Record) -> None:
+        if isinstance(record, Order):
+            self.outbox.add_order(record, self._wall.unix_ns_at_zero + record.t_ns, self._wall.utc_offset_s)
+        elif isinstance(record, Led):
+            self.outbox.add_led(record)
+        self._tell(methodcaller("record", record))
+
+    def _carry_out(self) -> None:
+        steady_ns = self.capture.zero_ns + self.capture.now_ns()
+        written = self.outbox.written
+        for done in self.outbox.step(steady_ns):
+            if isinstance(done, Written):
+                self._tell(methodcaller("written", done))
+            else:
+                self.lights.request(done.name, done.state, steady_ns)
+        self.lights.step(steady_ns, bool(self.faults()))
+        if self.recorder and self.outbox.written > written:
+            self.recorder.sync()  # after the LED: the evidence for an order should outlast a power cut too
+        self._report_troubles()
+
+    def _report_troubles(self) -> None:
+        kept = self.outbox.fault and f"{self.outbox.fault}. It is kept, and will be tried again"
+        self._report(kept, "orders are being written again")
+        self._report(_OVERFLOW if self.outbox.overflowing else None, "all waiting orders are on disk")
+        self._report(self.capture.fault, "the pins are back")
+        self._report(self.recorder.trouble if self.recorder else None, "the run is being recorded again")
+
+    def _report(self, trouble: str | None, all_clear: str) -> None:
+        if trouble != self._troubles.get(all_clear):
+            self._troubles[all_clear] = trouble
+            self.notice(trouble or all_clear)
+
+    def _tell(self, call: Callable[[Observer], object]) -> None:
+        for observer in self._observers:
+            try:
+                call(observer)
+            except Exception as error:  # let through, it would be blamed on the rule that is running
+                self._observers = [other for other in self._observers if other is not observer]
+                self.observer_error = self.observer_error or error
+                self.notice(
+                    f"the observer {type(observer).__name__} is told no more, since it raised {error!r}"
+                )
+
+    def _notice_event(self, text: str, fields: list[Any]) -> None:
+        self.notice(text.format(*fields))
+
+    def _notice_silence(self, fields: list[Any]) -> None:
+        status = self.capture.counters().feeds.get(fields[0])
+        self.notice(
+            f"feed {fields[0]} has gone silent{f': {status.reason}' if status and status.reason else ''}"
+        )
+
+    def _notice_lost_lines(self, fields: list[Any]) -> None:
+        """Every other line of a fast feed may be lost, so after the first the rest wait for the next tick."""
+        feed, count, reason = fields
+        if feed in self._lost_lines:
+            self._lost_lines[feed] = self._lost_lines[feed][0] + count, reason
+        else:
+            self._lost_lines[feed] = 0, ""
+            self.notice(f"feed {feed} lost lines ({count}): {reason}")
+
+    def _notice_more_lost_lines(self) -> None:
+        waiting, self._lost_lines = self._lost_lines, {}
+        for feed, (count, reason) in waiting.items():
+            if count:
+                self._notice_lost_lines([feed, count, reason])
+
+    def _shown(self, name: str, state: str) -> None:
+        self._tell(methodcaller("led", name, state))

@@ -1,0 +1,169 @@
+"""Runs a replay on the real engine one step at a time, and keeps what the engine held after each.
+
+A step is a line of the file, or a moment at which something falls due. Long files are split into pages.
+Each page replays the file from the start, because the engine cannot rewind.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from keyrig.config.settings import DEFAULT_LED_NS
+from keyrig.live.lights import Lights
+from keyrig.panel.history import History, changes, describe_rig
+from keyrig.panel.marks import MAX_TEXT_CHARACTERS, Mark, record_mark, shown, state_of, watch_contacts
+from keyrig.panel.raw_lines import RawLines
+from keyrig.rules.errors import InputError
+from keyrig.rules.plan.program import Program
+from keyrig.rules.records import Failure, Led, Record
+from keyrig.rules.run.replay import Replay
+from keyrig.rules.run.runner import Runner
+
+STEPS_A_PAGE = 5000
+MAX_STEP_PAGE_BYTES = 16_000_000
+
+
+class Options(Struct, frozen=True):
+    explain: bool = False
+    until_ns: int | None = None
+    led_ns: Mapping[str, int] = {}  # how long a pulse lasts, which a recording does not say
+
+
+class StepRange(Struct):
+    """A page of steps starts at step `first` or at the time `from_ns`, whichever is later."""
+
+    first: int = 0
+    from_ns: int = 0
+    steps: int = STEPS_A_PAGE
+    abandoned: bool = False  # set from any thread, when nobody waits for the page of steps any more
+
+
+class StepPage(Struct):
+    rig: dict[str, Any]
+    steps: int  # the most that it may hold
+    first: int = 0  # the number of its first step
+    next: int | None = None  # where the next page of steps starts; None if the run ends in this one
+    last_ns: int = 0  # the time of its last step
+    marks: list[Mark] = []  # that were kept from before its first step
+    frames: list[msgspec.Raw] = []  # step, t_ns, line, new marks and the changes of state
+    notes: list[str] = []
+    error: str | None = None  # why the file could not be read to its end
+    failed: bool = False  # whether a rule went wrong
+
+
+class _Cut(Exception):
+    pass
+
+
+def replay_steps(replay: Replay, program: Program, options: Options, wanted: StepRange) -> StepPage:
+    title = shown(os.path.basename(replay.name))
+    step_page = StepPage(describe_rig(program.catalog.setup, title, options.explain), wanted.steps)
+    with (
+        _SteppedRunner(program, replay.start_ns, options, step_page, wanted) as runner,
+        closing(runner.raw_lines),
+    ):
+        try:
+            with suppress(_Cut):
+                runner.take("The rules have started")
+                replay.run(runner, options.until_ns, pieces=runner.lines_of)
+        except InputError as error:
+            step_page.error = str(error)
+        if step_page.next is None and not step_page.frames:
+            runner.take("The run has ended", anyway=True)
+    step_page.notes = replay.notes
+    return step_page
+
+
+class _SteppedRunner(Runner):
+    def __init__(
+        self, program: Program, start_ns: int, options: Options, step_page: StepPage, wanted: StepRange
+    ) -> None:
+        setup = program.catalog.setup
+        self._step_page, self._wanted = step_page, wanted
+        self._history = History(setup)
+        self._now_ns = start_ns
+        self._step = self._told = self._size = 0
+        self._state: dict[str, Any] = {}
+        self._line = b""
+        pulses = {name: options.led_ns.get(name, DEFAULT_LED_NS) for name in setup.leds}
+        self._lights = Lights(pulses, lambda name, lit: None, self._led_shown)
+        super().__init__(program, self._record, explain=options.explain, near_misses=True, start_ns=start_ns)
+        watch_contacts(self, self._history.add)
+        self.raw_lines = RawLines(program.catalog, start_ns, self._history.add)
+
+    def lines_of(self, data: bytes) -> Iterator[bytes]:
+        for piece in data.splitlines(keepends=True):
+            self._line = (self._line + piece)[: 4 * MAX_TEXT_CHARACTERS]
+            yield piece
+            if piece.endswith((b"\n", b"\r")):
+                self._line = b""
+
+    def feed(self, batch: object) -> None:
+        self.raw_lines.peek(batch)
+        # &SETTIME jumps over what falls due on the way.
+        if not self._line.lstrip().upper().startswith(b"&SETTIME"):
+            self._pass_time(self.raw_lines.stamp_ns)
+        self._now_ns = self.raw_lines.stamp_ns
+        self.raw_lines.feed(batch)
+        super().feed(batch)
+        self.take(line=self._line)
+
+    def advance(self, to_ns: int) -> None:
+        self._pass_time(to_ns)
+        self._now_ns = max(self._now_ns, to_ns)
+        super().advance(to_ns)
+
+    def finish(self) -> None:
+        super().finish()
+        self.take("The run has ended")
+
+    def take(self, says: str = "", *, line: bytes = b"", anyway: bool = False) -> None:
+        """One step is over. With nothing to say, it makes a frame only if something can be seen to change."""
+        self._lights.step(self._now_ns, fault=False)
+        step, step_page, wanted = self._step, self._step_page, self._wanted
+        self._step += 1
+        if not step_page.frames:
+            if not anyway and (step < wanted.first or self._now_ns < wanted.from_ns):
+                if wanted.abandoned:
+                    raise _Cut
+                self._told = self._history.count
+                return
+            step_page.first = step
+            step_page.marks = [mark for mark in self._history.since(0) if mark["n"] <= self._told]
+        elif step - step_page.first >= step_page.steps or self._size > MAX_STEP_PAGE_BYTES:
+            step_page.next = step
+            raise _Cut
+        step_page.last_ns = self._now_ns
+        state = state_of(self, self._lights.states)
+        self._history.follow_windows(state, self._now_ns)
+        marks, changed = self._history.since(self._told), changes(state, self._state)
+        self._told, self._state = self._history.count, state
+        if says or line or marks or changed:
+            frame = {"step": step, "t_ns": self._now_ns, "n": self._told, "marks": marks, "state": changed}
+            text = {"line": shown(line.decode(errors="replace").strip())} if line else {"says": says}
+            step_page.frames.append(msgspec.Raw(msgspec.json.encode(frame | text)))
+            self._size += len(step_page.frames[-1])
+
+    def _pass_time(self, until_ns: int) -> None:
+        while True:
+            times = (self.next_due_ns(), self._lights.next_due_ns())
+            due_ns = min((time for time in times if time is not None), default=until_ns)
+            if due_ns >= until_ns:
+                return
+            self._now_ns = max(self._now_ns, due_ns)
+            super().advance(self._now_ns)
+            self.take()
+
+    def _record(self, record: Record) -> None:
+        if isinstance(record, Led):
+            self._lights.request(record.name, record.state, self._now_ns)
+        else:
+            self._step_page.failed |= isinstance(record, Failure)
+            self._history.add(record_mark(record))
+
+    def _led_shown(self, name: str, state: str) -> None:
+        self._history.add({"kind": "led", "t_ns": self._now_ns, "name": name, "state": state})

@@ -1,0 +1,1 @@
+"""What the rig keeps on disk: orders and recordings."""

@@ -1,0 +1,1 @@
+"""The front ends. Each parses and checks its own text, and lowers it to the plan."""

@@ -1,0 +1,36 @@
+"""The monitor language: a compatible subset of Apama's EPL.
+
+A file goes through parsing/ and compiling/ to become Python functions. They call running/, library/ and
+queries/.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from keyrig.rules.errors import InputError, Source
+from keyrig.rules.languages.monitors.compiling.actions import compile_all
+from keyrig.rules.languages.monitors.compiling.definitions import Home, define
+from keyrig.rules.languages.monitors.parsing.parser import parse
+from keyrig.rules.plan.catalog import Catalog
+from keyrig.rules.plan.model import Plan
+
+
+def declare(sources: list[Source], catalog: Catalog) -> list[Home]:
+    with _bounded_depth(sources):
+        return define([parse(source) for source in sources], catalog)
+
+
+def build(declared: list[Home], catalog: Catalog, plan: Plan) -> Plan:
+    with _bounded_depth([home.file.source for home in declared]):
+        return Plan(plan.windows, plan.rules, tuple(compile_all(declared, catalog)) if declared else ())
+
+
+@contextmanager
+def _bounded_depth(sources: list[Source]) -> Iterator[None]:
+    """Each kind of nesting has its limit, but hundreds of definitions can each lead to the next."""
+    try:
+        yield
+    except RecursionError:
+        names = ", ".join(dict.fromkeys(source.name for source in sources))
+        hint = "Shorten the chains of constants or events that refer to each other."
+        raise InputError(f"{names}: definitions are nested too deeply", hint=hint) from None

@@ -1,0 +1,1 @@
+"""From the syntax tree to Python functions, checking types on the way."""

@@ -1,0 +1,133 @@
+"""Compiles every action of every event and monitor, and makes the rules of them."""
+
+import ast
+
+from msgspec import Struct
+
+from keyrig.rules.errors import InputError, did_you_mean
+from keyrig.rules.languages.expressions.mistakes import a
+from keyrig.rules.languages.expressions.tree import Name
+from keyrig.rules.languages.monitors.compiling import calls
+from keyrig.rules.languages.monitors.compiling import query_aggregates as aggregates
+from keyrig.rules.languages.monitors.compiling.definitions import Home
+from keyrig.rules.languages.monitors.compiling.frames import Frame
+from keyrig.rules.languages.monitors.compiling.generated import spend
+from keyrig.rules.languages.monitors.compiling.scope import ActionScope, Shared
+from keyrig.rules.languages.monitors.compiling.statements import StatementCompiler, can_finish
+from keyrig.rules.languages.monitors.expressions import call, constant, load
+from keyrig.rules.languages.monitors.expressions.unit import compare, define, located, store
+from keyrig.rules.languages.monitors.parsing import syntax as s
+from keyrig.rules.languages.monitors.running.compiled import DEPTH, INSTANCE, Module, Monitor
+from keyrig.rules.languages.monitors.running.limits import MAX_CALL_DEPTH, too_deep
+from keyrig.rules.languages.monitors.running.monitors import Monitors
+from keyrig.rules.languages.monitors.running.values import NOTHING
+from keyrig.rules.plan.catalog import Catalog
+from keyrig.rules.run.runtime import Runtime
+
+_CALLED_BY_THE_RIG = ("onload", "ondie", "onunload")
+
+
+class MonitorScript(Struct, frozen=True):
+    """A monitor as a part of the plan. `homes` has every definition in the program."""
+
+    monitor: Monitor
+    homes: list[Home]
+
+    @property
+    def hears(self) -> set[int]:
+        return self.monitor.module.heard
+
+    @property
+    def makes(self) -> set[int]:
+        return set(self.monitor.module.delivered.values())
+
+    def start(self, runtime: Runtime) -> None:
+        runtime.part(Monitors).load(self.monitor)
+
+
+def compile_all(homes: list[Home], catalog: Catalog) -> list[MonitorScript]:
+    shared = Shared(homes, catalog, calls.check)
+    monitors = []
+    for home in homes:
+        _check_usings(home, catalog)
+        for name in home.constants:
+            shared.constants.of(home, name)
+        functions = [line for action in home.actions.values() for line in _action(shared, home, action)]
+        if not home.event:
+            monitors.append(_monitor(shared, home))
+            functions += _start(shared, home, monitors[-1].onload)
+        shared.module.code.append(shared.unit.compile(functions, home.file.source))
+    _check_patterns(shared.module, catalog)
+    return [MonitorScript(monitor, homes) for monitor in monitors]
+
+
+def _action(shared: Shared, home: Home, action: s.Action) -> list[ast.stmt]:
+    signature = home.signature(action.name)
+    if action.static and not home.event:
+        raise InputError("only an event's action can be static", action.place, "Remove the word 'static'.")
+    frame = Frame(shared.unit, result=signature.result)
+    parameters = [frame.declare("self", home.event, action.place)] if home.event and not action.static else []
+    for written, parameter in zip(action.parameters, signature.parameters, strict=True):
+        parameters.append(frame.declare(parameter.name, parameter.type, written.place))
+    scope = ActionScope(shared, home, frame)
+    body = StatementCompiler(scope).block(action.body)
+    if signature.result != NOTHING and can_finish(action.body):
+        message = f"{action.name} can end without returning {a(signature.result)}"
+        raise InputError(message, action.place, "End it with a 'return'.")
+    too_far = compare(load(DEPTH), ast.Gt(), constant(MAX_CALL_DEPTH))
+    entry: list[ast.stmt] = [
+        ast.If(too_far, [ast.Expr(call(shared.unit.bind(too_deep)))], []),
+        ast.AugAssign(store(DEPTH), ast.Add(), constant(1)),
+        *spend(1),
+    ]
+    names = [INSTANCE, DEPTH, *(parameter.generated for parameter in parameters)]
+    return [*scope.functions, located(define(signature.function, names, entry + body), action.place)]
+
+
+def _monitor(shared: Shared, home: Home) -> Monitor:
+    if "onload" not in home.actions:
+        near = [name for name in home.actions if did_you_mean(name, ["onload"]).startswith("Did")]
+        hint = f"Rename '{near[0]}' to 'onload'." if near else "Add `action onload() { ... }`: it runs first."
+        raise InputError(f"monitor {home.name} has no onload action", home.syntax.place, hint)
+    found = {name: home.actions[name] for name in _CALLED_BY_THE_RIG if name in home.actions}
+    for name, action in found.items():
+        if action.parameters or action.returns:
+            raise InputError(f"{name} takes and returns nothing", action.place, f"Write `action {name}()`.")
+    ondie, onunload = (home.signature(n).function if n in found else None for n in ("ondie", "onunload"))
+    start = f"{home.name}:start:onload"
+    return Monitor(home.name, home.syntax.place, shared.module, home.fields(), start, ondie, onunload)
+
+
+def _start(shared: Shared, home: Home, name: str) -> list[ast.stmt]:
+    """The function that gives the variables their first values, in order, and then calls onload."""
+    compiler = StatementCompiler(ActionScope(shared, home, Frame(shared.unit)))
+    assignments = [s.Assign(v.place, Name(v.place, v.name), v.value) for v in home.variables if v.value]
+    body = [line for assignment in assignments for line in compiler.statement(assignment)]
+    body.append(ast.Expr(call(load(home.signature("onload").function), load(INSTANCE), load(DEPTH))))
+    return [located(define(name, [INSTANCE, DEPTH], body), home.syntax.place)]
+
+
+def _check_usings(home: Home, catalog: Catalog) -> None:
+    for using in home.file.usings:
+        if using.name.startswith(aggregates.PACKAGE):
+            aggregates.check_known(using.name.removeprefix(aggregates.PACKAGE), using.place)
+        elif not home.find_type(using.name):
+            if using.name.startswith(("com.apama.", "com.softwareag.", "com.cumulocity.")):
+                message = f"{using.name} is from a bundle, and bundles are not supported"
+                raise InputError(message, using.place, "Remove this line and what uses it.")
+            hint = did_you_mean(using.name, catalog.named)
+            raise InputError(f"no file defines {using.name}", using.place, hint)
+
+
+def _check_patterns(module: Module, catalog: Catalog) -> None:
+    """Only the core knows which event expressions it can run, so it is asked before any pin is claimed."""
+    core = Runtime(catalog, lambda record: None, explain=False, counting=False, start_ns=0).core
+    try:
+        for site in module.sites:
+            try:
+                core.pattern(site.pattern, len(site.slots))
+            except ValueError as error:
+                hint = "Wait for an event or a timer too, as in `all (wait(1.0) and not A())`."
+                raise InputError(str(error), site.place, hint) from None
+    finally:
+        core.close()

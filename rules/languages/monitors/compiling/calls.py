@@ -1,0 +1,267 @@
+"""Calls: of actions, of methods, of a type's name, and of `monitor.` and `keyrig.` functions."""
+
+import ast
+from collections.abc import Sequence
+from operator import is_not
+
+from msgspec import Struct
+
+from keyrig.rules.errors import InputError, did_you_mean
+from keyrig.rules.languages.expressions.tree import Call, Literal, Member, Name, Node, dotted
+from keyrig.rules.languages.monitors.compiling import query_aggregates as aggregates
+from keyrig.rules.languages.monitors.compiling.definitions import Signature
+from keyrig.rules.languages.monitors.compiling.generated import list_of, on_instance, on_run
+from keyrig.rules.languages.monitors.compiling.scope import ActionScope
+from keyrig.rules.languages.monitors.expressions import Typed, call, constant, item, load
+from keyrig.rules.languages.monitors.expressions.unit import tuple_of
+from keyrig.rules.languages.monitors.library.lookup import methods_of, static_methods_of
+from keyrig.rules.languages.monitors.library.method import Method
+from keyrig.rules.languages.monitors.parsing.query_syntax import AllEvents, Query
+from keyrig.rules.languages.monitors.parsing.unsupported import UNSUPPORTED, refuse
+from keyrig.rules.languages.monitors.running.compiled import DEPTH, INSTANCE, THIS_LISTENER
+from keyrig.rules.languages.monitors.running.limits import ORDER_STEPS, OUTPUT_STEPS, Thrown
+from keyrig.rules.languages.monitors.running.values import EXCEPTION, NOTHING, PRIMITIVES, Handle
+from keyrig.rules.plan.types import (
+    BOOLEAN,
+    CONTEXT,
+    LISTENER,
+    STRING,
+    EventType,
+    Field,
+    SequenceType,
+    StreamType,
+    Type,
+)
+from keyrig.rules.plan.unknown import UNKNOWN, undecided
+
+_EVENT_EXPRESSIONS = {"wait": "wait(1.0)", "at": "at(0, 12, *, *, *)", "within": "A() -> B() within(1.0)"}
+_LEFT_OUT = {
+    "getTime": "Read currentTime in the listener.",
+    "isExternal": "Give the event a field that says where it came from.",
+    "isEmpty": "Compare size() with 0.",
+    "hash": "Use the value itself as the key.",
+    "toDecimal": "Use float.",
+    **dict.fromkeys(("matches", "search", "groupSearch", "replace"), "Use find() or replaceAll()."),
+}
+
+
+class ActionCall(Struct, frozen=True):
+    signature: Signature
+    arguments: list[ast.expr]  # after the event, if it is called on one
+
+
+def check(scope: ActionScope, node: Call | AllEvents | Query) -> Typed:
+    if not isinstance(node, Call):  # most monitors have no query, and start sooner without its compiler
+        from keyrig.rules.languages.monitors.compiling.queries import check_stream
+
+        return check_stream(scope, node)
+    found = resolve(scope, node)
+    if isinstance(found, Typed):
+        return found
+    depth = constant(1) if scope.frame.parent else load(DEPTH)
+    code = call(load(found.signature.function), load(INSTANCE), depth, *found.arguments)
+    return Typed(code, found.signature.result)
+
+
+def resolve(scope: ActionScope, node: Call) -> Typed | ActionCall:
+    callee = node.callee
+    if isinstance(callee, Name):
+        return _plain(scope, node, callee.name)
+    if not isinstance(callee, Member):
+        raise InputError("this cannot be called", node.place, "Is a ';' or an operator missing?")
+    if type := scope.type_named(callee):
+        return _construct(scope, node, type)
+    if type := scope.type_named(callee.target):
+        return _static(scope, node, type, callee.name)
+    if scope.is_free(callee):
+        if dotted(callee.target) == "monitor":
+            return _subscription(scope, node, callee.name)
+        if dotted(callee.target) == "keyrig":
+            return _rig(scope, node, callee.name)
+    return _method(scope, node, scope.value(callee.target), callee.name)
+
+
+def _arguments(
+    scope: ActionScope, node: Call, parameters: Sequence[Field], optional: int = 0, known: bool = True
+) -> list[ast.expr]:
+    take = scope.expect if known else scope.accept
+    name = node.callee.name if isinstance(node.callee, Name | Member) else ""
+    if not len(parameters) - optional <= len(node.arguments) <= len(parameters):
+        count = f"{len(parameters)} value{'s' * (len(parameters) != 1)}"
+        listed = ", ".join(f"{each.type} {each.name}".strip() for each in parameters)
+        raise InputError(
+            f"{name} takes {count}, not {len(node.arguments)}", node.place, f"Write {name}({listed})."
+        )
+    return [
+        take(argument, parameter.type, f"'{parameter.name}' of {name}" if parameter.name else name)
+        for argument, parameter in zip(node.arguments, parameters, strict=False)
+    ]
+
+
+def _action(scope: ActionScope, node: Call, signature: Signature, event: Typed | None) -> ActionCall:
+    if signature.needs_event and not event:
+        raise InputError("this action needs an event", node.place, "Call it on one, or make it static.")
+    first = [event.code] if signature.needs_event and event else []
+    return ActionCall(signature, first + _arguments(scope, node, signature.parameters, known=False))
+
+
+def _plain(scope: ActionScope, node: Call, name: str) -> Typed | ActionCall:
+    home = scope.home
+    if name in home.actions:
+        return _action(scope, node, home.signature(name), scope.variable("self"))
+    if type := home.find_type(name):
+        return _construct(scope, node, type)
+    if name == "quit" and (listener := scope.variable(THIS_LISTENER)):
+        _arguments(scope, node, ())
+        return Typed(call(scope.unit.bind(Handle.quit), listener.code), NOTHING)
+    if home.event and name in [*methods_of(home.event), "toString"] and (event := scope.variable("self")):
+        return _method(scope, node, event, name)
+    if name in UNSUPPORTED:
+        raise refuse(name, node.place)
+    if name in aggregates.NAMES:
+        raise aggregates.misplaced(name, node.place)
+    if name in _EVENT_EXPRESSIONS:
+        hint = f"A monitor never pauses. Put what follows in a block: on {_EVENT_EXPRESSIONS[name]} {{ ... }}"
+        raise InputError(f"'{name}' belongs after 'on'", node.place, hint)
+    hint = did_you_mean(name, [*home.actions, *scope.shared.catalog.named])
+    if not hint.startswith("Did"):
+        hint = "Define it, or load the file that does."
+    raise InputError(f"there is no action or event named '{name}'", node.place, hint)
+
+
+def _construct(scope: ActionScope, node: Call, type: Type) -> Typed:
+    if isinstance(type, EventType):
+        return Typed(list_of(_arguments(scope, node, type.fields, known=False)), type)
+    if type == CONTEXT:
+        parameters = Field("name", STRING), Field("public", BOOLEAN)
+        return Typed(on_run("context", *_arguments(scope, node, parameters, optional=1)), type)
+    if type == EXCEPTION:
+        parameters = Field("message", STRING), Field("type", STRING)
+        return Typed(call(scope.unit.bind(Thrown), *_arguments(scope, node, parameters, optional=1)), type)
+    hint = "Convert with a method: toString(), toFloat(), toInteger() or round()."
+    raise InputError(f"{type} cannot be called", node.place, hint)
+
+
+def _static(scope: ActionScope, node: Call, type: Type, name: str) -> Typed | ActionCall:
+    home = scope.shared.events.get(type)
+    if home and name in home.actions:
+        return _action(scope, node, home.signature(name), None)
+    methods = static_methods_of(type)
+    if name not in methods:
+        hint = did_you_mean(name, [*methods, *(home.actions if home else ())])
+        raise InputError(f"the type {type} has no action '{name}'", node.place, hint)
+    return _built_in(scope, node, methods[name], None)
+
+
+def _method(scope: ActionScope, node: Call, target: Typed, name: str) -> Typed | ActionCall:
+    home = scope.shared.events.get(target.type)
+    if home and name in home.actions:
+        return _action(scope, node, home.signature(name), target)
+    if name == "toString":
+        _arguments(scope, node, ())
+        return Typed(scope.compiler.text(target), STRING)
+    if name == "clone" and isinstance(target.type, StreamType):
+        from keyrig.rules.languages.monitors.compiling.queries import cloned
+
+        _arguments(scope, node, ())
+        return cloned(scope, target)
+    methods = methods_of(LISTENER if isinstance(target.type, StreamType) else target.type)
+    if name in methods:
+        return _built_in(scope, node, methods[name], target)
+    if name in _LEFT_OUT:
+        raise InputError(f"{name}() is not supported", node.place, _LEFT_OUT[name])
+    other_word = {"length": "size", "size": "length", "add": "append", "put": "add"}.get(name, name)
+    hint = did_you_mean(other_word, [*methods, "toString", *(home.actions if home else ())])
+    raise InputError(f"{target.type} has no method '{name}'", node.place, hint)
+
+
+def _built_in(scope: ActionScope, node: Call, method: Method, target: Typed | None) -> Typed:
+    codes = _arguments(scope, node, [Field("", type) for type in method.parameters], known=False)
+    types = [*([target.type] if target else []), *method.parameters]
+    codes = [target.code, *codes] if target else codes
+    reads_text = method.function is not len and (not target or target.type == STRING)
+    compiler = scope.compiler
+
+    def invoke(*given: ast.expr) -> ast.expr:
+        values = list(map(Typed, given, types))
+        passed = [compiler.watched(value) if reads_text else value.code for value in values]
+        if method.keyed:
+            passed[1] = scope.as_key(values[1])
+        code = call(scope.unit.bind(method.function), *[load(INSTANCE)] * method.metered, *passed)
+        return compiler.watched(Typed(code, method.result)) if reads_text else code
+
+    needed = [at for at, type in enumerate(types) if type in PRIMITIVES and at != method.takes_unknown]
+    if not (compiler.has_unknowns and needed):
+        return Typed(invoke(*codes), method.result)
+    # All are worked out first, in order.
+    kept = [scope.unit.keep(code) for code in codes]
+    again = [code for _, code in kept]
+    otherwise = None if method.result in PRIMITIVES else call(scope.unit.bind(undecided))
+    result = compiler.unless_unknown([again[at] for at in needed], lambda *_: invoke(*again), otherwise)
+    return Typed(
+        item(tuple_of([*(first for first, _ in kept if isinstance(first, ast.NamedExpr)), result]), -1),
+        method.result,
+    )
+
+
+def _subscription(scope: ActionScope, node: Call, name: str) -> Typed:
+    if name not in (known := ("subscribe", "unsubscribe")):
+        raise InputError(f"monitor has no action '{name}'", node.place, did_you_mean(name, known))
+    (channel,) = _arguments(scope, node, [Field("channel", STRING)])
+    return Typed(on_instance(name, channel), NOTHING)
+
+
+def _rig(scope: ActionScope, node: Call, name: str) -> Typed:
+    setup = scope.shared.catalog.setup
+    if name == "order":
+        _check_names(node.arguments, list(setup.inputs), "input")
+        scope.shared.module.writes_orders = True
+        return _output(on_run("order", load(INSTANCE), _inputs(scope, node)), ORDER_STEPS)
+    if name == "isKnown":
+        if len(node.arguments) != 1:
+            raise InputError("isKnown takes one value", node.place, "Write keyrig.isKnown(reading.field).")
+        return Typed(
+            call(scope.unit.bind(is_not), scope.value(node.arguments[0]).code, scope.unit.bind(UNKNOWN)),
+            BOOLEAN,
+        )
+    if name == "led":
+        if node.arguments and scope.value(node.arguments[0]).type == BOOLEAN and setup.leds:
+            hint = f'Write keyrig.led("{setup.leds[0]}", true).'
+            raise InputError("the name of the LED comes first", node.arguments[0].place, hint)
+        _check_names(node.arguments[:1], setup.leds, "LED")
+        if not setup.leds:
+            raise InputError("the rig has no LED", node.place, "Add one to the config.")
+        given = _arguments(scope, node, [Field("name", STRING), Field("on", BOOLEAN)], optional=2)
+        return _output(on_run("led", *given or [constant(setup.leds[0])]), OUTPUT_STEPS)
+    if name == "isOn":
+        _check_names(node.arguments, list(setup.inputs), "input")
+        return Typed(on_run("is_on", *_arguments(scope, node, [Field("input", STRING)])), BOOLEAN)
+    raise InputError(
+        f"keyrig has no action '{name}'", node.place, did_you_mean(name, ("order", "led", "isOn", "isKnown"))
+    )
+
+
+def _inputs(scope: ActionScope, node: Call) -> ast.expr:
+    """Each argument is an input's name, or a sequence of them."""
+    names: list[ast.expr] = []
+    for argument in node.arguments:
+        given = scope.value(argument, SequenceType(STRING))
+        if given.type == SequenceType(STRING):
+            names.append(ast.Starred(on_instance("walked", given.code, constant(True)), ast.Load()))
+        elif given.type == STRING:
+            names.append(scope.compiler.known(given.code))
+        else:
+            hint = 'Name the inputs whose presses it lists: keyrig.order("key_a", "fire").'
+            raise InputError(f"order takes names of inputs, not {given.type}", argument.place, hint)
+    return list_of(names)
+
+
+def _output(code: ast.expr, steps: int) -> Typed:
+    return Typed(ast.BoolOp(ast.Or(), [on_instance("spend", constant(steps)), code]), NOTHING)
+
+
+def _check_names(arguments: Sequence[Node], known: Sequence[str], what: str) -> None:
+    for argument in arguments:
+        if isinstance(argument, Literal) and isinstance(argument.value, str) and argument.value not in known:
+            message = f"the rig has no {what} named {argument.value!r}"
+            raise InputError(message, argument.place, did_you_mean(argument.value, known))

@@ -1,0 +1,181 @@
+"""The events and monitors that the files define, and what a type's name means inside each."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from keyrig.rules.errors import InputError, did_you_mean
+from keyrig.rules.languages.monitors.parsing import syntax as s
+from keyrig.rules.languages.monitors.parsing.unsupported import UNSUPPORTED, refuse
+from keyrig.rules.languages.monitors.running.limits import MAX_EVENT_VALUES, MAX_NESTING
+from keyrig.rules.languages.monitors.running.values import EXCEPTION, NOTHING, PRIMITIVES, is_ordered
+from keyrig.rules.plan.catalog import MAX_FIELDS, Catalog
+from keyrig.rules.plan.types import (
+    CONTEXT,
+    LISTENER,
+    DictionaryType,
+    EventType,
+    Field,
+    SequenceType,
+    StreamType,
+    Type,
+)
+
+_BUILT_IN_TYPES: dict[str, Type] = {str(scalar): scalar for scalar in (*PRIMITIVES, CONTEXT, LISTENER)}
+_EXCEPTION_NAMES = ("Exception", "com.apama.exceptions.Exception")
+_OTHER_LANGUAGES = {
+    "int": "integer",
+    "long": "integer",
+    "double": "float",
+    "bool": "boolean",
+    "str": "string",
+}
+
+
+class Signature(Struct, frozen=True):
+    function: str  # its name in generated code
+    parameters: tuple[Field, ...]
+    result: Type
+    needs_event: bool  # it is called on an event, which it knows as `self`
+
+
+class Home:
+    """An event or a monitor, as the actions inside it see it."""
+
+    def __init__(self, syntax: s.Definition, file: s.File, prefixes: list[str], catalog: Catalog) -> None:
+        self.syntax, self.file, self._catalog = syntax, file, catalog
+        self.name = prefixes[0] + syntax.name
+        self.prefixes = prefixes if syntax.is_event else [f"{self.name}.", *prefixes]
+        self.event: EventType | None = None
+        self.actions = {m.name: m for m in syntax.members if isinstance(m, s.Action)}
+        declared = [member for member in syntax.members if isinstance(member, s.Declare)]
+        self.constants = {member.name: member for member in declared if member.constant}
+        self.variables = [member for member in declared if not member.constant]  # or fields
+        self.positions = {variable.name: at for at, variable in enumerate(self.variables)}
+        check_unique([member for member in syntax.members if not isinstance(member, s.Definition)])
+
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(Field(variable.name, self.type(variable.type)) for variable in self.variables)
+
+    def signature(self, name: str) -> Signature:
+        action = self.actions[name]
+        parameters = tuple(Field(each.name, self.type(each.type)) for each in action.parameters)
+        result = self.type(action.returns) if action.returns else NOTHING
+        return Signature(
+            f"{self.name}:{name}", parameters, result, self.syntax.is_event and not action.static
+        )
+
+    def find_type(self, name: str) -> Type | None:
+        if name in _BUILT_IN_TYPES:
+            return _BUILT_IN_TYPES[name]
+        first = name.partition(".")[0]
+        used = [u.name.removesuffix(first) for u in self.file.usings if u.name.rpartition(".")[2] == first]
+        for prefix in [*self.prefixes[:-1], *used, self.prefixes[-1]]:
+            if event := self._catalog.named.get(prefix + name):
+                return event
+        return self._catalog.find(name) or (EXCEPTION if name in _EXCEPTION_NAMES else None)
+
+    def type(self, name: s.TypeName, depth: int = 1, check_keys: bool = True) -> Type:
+        if depth > MAX_NESTING:
+            raise InputError(f"this type is nested more than {MAX_NESTING} deep", name.place, "Simplify it.")
+        match [self.type(argument, depth + 1, check_keys) for argument in name.arguments]:
+            case [item]:
+                return StreamType(item) if name.name == "stream" else SequenceType(item)
+            case [key, value]:
+                if check_keys and not is_ordered(key):
+                    hint = "Use a boolean, number, string or context, or an event or sequence of those."
+                    raise InputError(f"{key} cannot be the key of a dictionary", name.place, hint)
+                return DictionaryType(key, value)
+        if found := self.find_type(name.name):
+            return found
+        if name.name in UNSUPPORTED:
+            raise refuse(name.name, name.place)
+        raise InputError(f"there is no type named '{name.name}'", name.place, self._suggest(name.name))
+
+    def _suggest(self, name: str) -> str:
+        if name in _OTHER_LANGUAGES:
+            return f"Did you mean '{_OTHER_LANGUAGES[name]}'?"
+        if elsewhere := [full for full in self._catalog.named if full.endswith(f".{name}")]:
+            return f"Write '{elsewhere[0]}', or put `using {elsewhere[0]};` at the top."
+        known = [full.removeprefix(self.prefixes[-1]) for full in self._catalog.named]
+        hint = did_you_mean(name, [*_BUILT_IN_TYPES, *known])
+        if hint.startswith("Did"):
+            return hint
+        return f"Define it with `event {name} {{ ... }}`, or load the file that does."
+
+
+def check_unique(members: list[s.Declare | s.Action]) -> None:
+    seen: dict[str, int] = {}
+    for member in members:
+        if member.name in seen:
+            message = f"'{member.name}' is already declared on line {seen[member.name]}"
+            raise InputError(message, member.place, "Rename one of the two.")
+        seen[member.name] = member.place.line
+
+
+def define(files: list[s.File], catalog: Catalog) -> list[Home]:
+    """Put every event in the catalog. Names come first and fields later, so that order does not matter."""
+    homes: dict[str, Home] = {}
+    for file in files:
+        for home in _homes(file.definitions, file, [f"{file.package}." if file.package else ""], catalog):
+            if first := homes.get(home.name):
+                if first.file is not file and _shape(first) is not None and _shape(first) == _shape(home):
+                    continue
+                message = f"{home.name} is already defined at {first.syntax.place}"
+                raise InputError(message, home.syntax.place, "Rename or remove one of the two.")
+            homes[home.name] = home
+    events = [home for home in homes.values() if home.syntax.is_event]
+    for home in events:
+        if len(home.variables) > MAX_FIELDS:
+            message = f"{home.name} has {len(home.variables)} fields, and the limit is {MAX_FIELDS}"
+            raise InputError(message, home.syntax.place, "Move some into an event inside it.")
+        home.event = catalog.declare(home.name, (), home.syntax.place)
+    for home in events:
+        fields = tuple(Field(v.name, home.type(v.type, check_keys=False)) for v in home.variables)
+        catalog.named[home.name].fields = fields
+    sizes: dict[EventType, tuple[int, int]] = {}
+    for home in events:
+        _measure(catalog.named[home.name], home, sizes, 1)
+    for home in events:
+        home.fields()  # only now can a key that is an event be judged
+    return list(homes.values())
+
+
+def _homes(
+    definitions: tuple[s.Definition, ...], file: s.File, prefixes: list[str], catalog: Catalog
+) -> Iterator[Home]:
+    for definition in definitions:
+        yield (home := Home(definition, file, prefixes, catalog))
+        inner = tuple(member for member in definition.members if isinstance(member, s.Definition))
+        yield from _homes(inner, file, home.prefixes, catalog)
+
+
+def _shape(home: Home) -> list[tuple[str, str]] | None:
+    """The fields of an event that has nothing else. Such an event may be repeated in several files."""
+
+    def written(type: s.TypeName, depth: int) -> str:
+        inner = [written(argument, depth - 1) for argument in type.arguments if depth]
+        return f"{type.name}<{','.join(inner)}>"
+
+    if not home.syntax.is_event or home.actions or home.constants:
+        return None
+    return [(field.name, written(field.type, MAX_NESTING)) for field in home.variables]
+
+
+def _measure(
+    event: EventType, home: Home, sizes: dict[EventType, tuple[int, int]], depth: int
+) -> tuple[int, int]:
+    """The values and levels in a new event, which must be few enough to make."""
+    if event not in sizes and depth <= MAX_NESTING:
+        inner = [
+            _measure(f.type, home, sizes, depth + 1) for f in event.fields if isinstance(f.type, EventType)
+        ]
+        values = len(event.fields) + sum(values for values, _ in inner)
+        sizes[event] = values, 1 + max((levels for _, levels in inner), default=0)
+    if event not in sizes or sizes[event][1] > MAX_NESTING:
+        message = f"{home.name} contains itself, or events nested more than {MAX_NESTING} deep"
+        raise InputError(message, home.syntax.place, "Hold the inner event in a sequence.")
+    if sizes[event][0] > MAX_EVENT_VALUES:
+        message = f"{home.name} holds more than {MAX_EVENT_VALUES:,} values"
+        raise InputError(message, home.syntax.place, "Hold the inner events in a sequence.")
+    return sizes[event]

@@ -1,0 +1,133 @@
+"""Small pieces of code that the parts of the monitor compiler all make."""
+
+import ast
+
+from keyrig.rules.languages.monitors.expressions import (
+    Compiler,
+    Scope,
+    Typed,
+    Unit,
+    call,
+    constant,
+    item,
+    load,
+)
+from keyrig.rules.languages.monitors.expressions.operators import joined, watched
+from keyrig.rules.languages.monitors.expressions.unit import compare, member
+from keyrig.rules.languages.monitors.running.compiled import CORE, INSTANCE, RUN
+from keyrig.rules.languages.monitors.running.values import PRIMITIVES, default, is_flat
+from keyrig.rules.plan.printing import format_float, formatter, quote
+from keyrig.rules.plan.types import (
+    FLOAT,
+    INTEGER,
+    STRING,
+    DictionaryType,
+    EventType,
+    Scalar,
+    SequenceType,
+    Type,
+)
+
+
+def on_instance(method: str, *arguments: ast.expr) -> ast.expr:
+    return call(member(load(INSTANCE), method), *arguments)
+
+
+def on_owner(method: str, *arguments: ast.expr) -> ast.expr:
+    return call(member(member(load(INSTANCE), "owner"), method), *arguments)
+
+
+def on_run(method: str, *arguments: ast.expr) -> ast.expr:
+    return call(member(load(RUN), method), *arguments)
+
+
+def now_ns() -> ast.expr:
+    return member(load(CORE), "now_ns")
+
+
+def list_of(codes: list[ast.expr]) -> ast.expr:
+    return ast.List(codes, ast.Load())
+
+
+def spend(steps: int) -> list[ast.stmt]:
+    """Instance.spend, without the call."""
+    return [
+        ast.AugAssign(ast.Attribute(load(INSTANCE), "fuel", ast.Store()), ast.Sub(), constant(steps)),
+        ast.If(
+            compare(member(load(INSTANCE), "fuel"), ast.Lt(), constant(0)),
+            [ast.Expr(on_instance("refuel"))],
+            [],
+        ),
+    ]
+
+
+def allow(size: int) -> list[ast.stmt]:
+    """Instance.grow, without the call and the steps."""
+    siblings = member(load(INSTANCE), "siblings")
+    return [
+        ast.AugAssign(ast.Attribute(siblings, "allowance", ast.Store()), ast.Sub(), constant(size)),
+        ast.If(
+            compare(member(siblings, "allowance"), ast.Lt(), constant(0)),
+            [ast.Expr(call(member(siblings, "measure_memory")))],
+            [],
+        ),
+    ]
+
+
+def new_value(unit: Unit, type: Type) -> ast.expr:
+    match type:
+        case SequenceType():
+            return list_of([])
+        case DictionaryType():
+            return ast.Dict([], [])
+        case EventType() if is_flat(type):
+            return list_of([new_value(unit, field.type) for field in type.fields])
+        case EventType():
+            return on_instance("copy", unit.bind(default(type)))
+    return constant(default(type)) if type in PRIMITIVES else unit.bind(default(type))
+
+
+class MeteredCompiler(Compiler):
+    """Makes the running instance pay for work that grows with the size of a value."""
+
+    def __init__(self, unit: Unit, scope: Scope, has_unknowns: bool) -> None:
+        super().__init__(unit, scope, has_unknowns)
+        self.long_text = member(load(INSTANCE), "long_text")
+
+    def watched(self, typed: Typed) -> ast.expr:
+        if typed.type != STRING or isinstance(typed.code, ast.Constant):
+            return typed.code
+        return watched(self.unit, self.long_text, typed.code)
+
+    def comparison(self, op: str, left: Typed, right: Typed) -> Typed:
+        if not isinstance(left.type, Scalar):
+            left = Typed(self._whole(left.code), left.type)
+            right = Typed(self._whole(right.code), right.type) if self.has_unknowns else right
+        elif not isinstance(right.code, ast.Constant):
+            left = Typed(self.watched(left), left.type)
+        return super().comparison(op, left, right)
+
+    def _whole(self, code: ast.expr) -> ast.expr:
+        return on_instance("walked", code, constant(self.has_unknowns))
+
+    def text(self, typed: Typed) -> ast.expr:
+        type = typed.type
+        if isinstance(type, Scalar):
+            return super().text(typed)
+        if not (isinstance(type, EventType) and type.fields and is_flat(type)):
+            walked = Typed(on_instance("walked", typed.code), type)
+            return call(self.long_text, super().text(walked))
+        # Printing an event is what most matches do, so its fields are joined in place.
+        event, again = self.unit.keep(typed.code)
+        parts: list[ast.expr] = []
+        for position, field in enumerate(type.fields):
+            value = Typed(item(again if position else event, position), field.type)
+            parts += [constant("," if position else f"{type.name}("), self._field_text(value)]
+        return joined(self.unit, self.long_text, *parts, constant(")"))
+
+    def _field_text(self, value: Typed) -> ast.expr:
+        if value.type == STRING and self.has_unknowns:
+            return call(self.unit.bind(formatter(STRING, strict=True, quoted=True)), value.code)
+        if value.type in (STRING, FLOAT):
+            return call(self.unit.bind(quote if value.type == STRING else format_float), value.code)
+        return value.code if value.type == INTEGER else self.text(value)

@@ -1,0 +1,86 @@
+"""Compiles the statements that reach outside an instance: print, log, route, send and spawn."""
+
+import ast
+
+from keyrig.rules import records
+from keyrig.rules.errors import InputError
+from keyrig.rules.languages.expressions.mistakes import a
+from keyrig.rules.languages.expressions.tree import Binary, Call
+from keyrig.rules.languages.monitors.compiling import calls
+from keyrig.rules.languages.monitors.compiling.generated import list_of, now_ns, on_instance, on_run, spend
+from keyrig.rules.languages.monitors.compiling.scope import ActionScope
+from keyrig.rules.languages.monitors.expressions import Typed, call, constant, item, load
+from keyrig.rules.languages.monitors.expressions.unit import assign, member
+from keyrig.rules.languages.monitors.parsing import syntax as s
+from keyrig.rules.languages.monitors.running.compiled import CORE, COUNTING, EMIT, INSTANCE
+from keyrig.rules.languages.monitors.running.limits import OUTPUT_STEPS
+from keyrig.rules.languages.monitors.running.values import is_flat, is_plain
+from keyrig.rules.plan.types import CONTEXT, STRING, EventType, SequenceType
+
+
+def compile_print(scope: ActionScope, node: s.Print | s.Log) -> list[ast.stmt]:
+    text = scope.accept(node.text, STRING, type(node).__name__.lower())
+    if not isinstance(node.text, Binary):  # a joined string is known, and has been paid for already
+        text = scope.compiler.watched(Typed(scope.compiler.text(Typed(text, STRING)), STRING))
+    if isinstance(node, s.Log):
+        record = call(scope.unit.bind(records.Log), now_ns(), text, constant(node.level))
+    else:
+        record = call(scope.unit.bind(records.Print), now_ns(), text)
+    return [*spend(OUTPUT_STEPS), ast.Expr(call(load(EMIT), record))]
+
+
+def compile_deliver(scope: ActionScope, node: s.Deliver) -> list[ast.stmt]:
+    unit, given = scope.unit, scope.value(node.event)
+    event = given.type
+    if not isinstance(event, EventType):
+        hint = 'Make one, as in Alert("text").'
+        raise InputError(f"{node.verb} needs an event, but this is {a(event)}", node.event.place, hint)
+    if event.is_input or event.name.startswith("keyrig."):
+        hint = "Define an event of your own."
+        raise InputError(f"only the rig makes {event} events", node.event.place, hint)
+    scope.shared.module.delivered[id(node)] = event.number
+    # The core copies the list of fields, but not the containers inside it.
+    fields = unit.fresh()
+    lines = [assign(fields, given.code if is_flat(event) else on_instance("copy", given.code))]
+    lines += (  # It also copies each string.
+        ast.Expr(scope.compiler.watched(Typed(item(load(fields), position), STRING)))
+        for position, field in enumerate(event.fields)
+        if field.type == STRING
+    )
+    if node.verb == "route":
+        return [*lines, ast.Expr(call(member(load(CORE), "route"), constant(event.number), load(fields)))]
+    to = scope.value(node.to) if node.to else Typed(constant(""), STRING)
+    if to.type == STRING:
+        text = scope.compiler.text(Typed(load(fields), event))
+        text = ast.IfExp(load(COUNTING), constant(""), text) if is_flat(event) else text
+        method, arguments = "emit" if node.verb == "emit" else "send", [scope.compiler.known(to.code), text]
+    elif to.type in (CONTEXT, SequenceType(CONTEXT)) and node.verb != "emit":
+        contexts = list_of([to.code]) if to.type == CONTEXT else on_instance("walked", to.code)
+        method, arguments = "send_to_contexts", [contexts]
+    else:
+        allowed = "a channel's name" + ", a context or a sequence of contexts" * (node.verb != "emit")
+        raise InputError(f"cannot {node.verb} to {a(to.type)}", (node.to or node).place, f"Give {allowed}.")
+    return [
+        *lines,
+        *spend(OUTPUT_STEPS),
+        ast.Expr(on_run(method, unit.bind(event), load(fields), *arguments)),
+    ]
+
+
+def compile_spawn(scope: ActionScope, node: s.Spawn) -> list[ast.stmt]:
+    spawned = node.call if isinstance(node.call, Call) else Call(node.call.place, node.call, ())
+    found = calls.resolve(scope, spawned)
+    if isinstance(found, Typed):
+        raise InputError("spawn needs an action", node.call.place, "Write `spawn myAction(...);`.")
+    to = scope.expect(node.to, CONTEXT, "spawn ... to") if node.to else constant(None)
+    signature, unit = found.signature, scope.unit
+    values, arguments = member(load(INSTANCE), "values"), unit.fresh()
+    lines = [assign(arguments, list_of(found.arguments))]
+    copied = [*scope.home.fields(), *signature.parameters]
+    if scope.home.event or signature.needs_event or not all(is_plain(each.type) for each in copied):
+        # One copy of both, so that a container that is in both stays one container.
+        lines.append(assign(both := unit.fresh(), on_instance("copy", list_of([values, load(arguments)]))))
+        state = [item(load(both), 0), item(load(both), 1)]
+    else:
+        state = [call(member(values, "copy")), load(arguments)]
+    return [*lines, ast.Expr(on_instance("spawn", constant(signature.function), *state, to))]

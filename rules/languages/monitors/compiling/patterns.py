@@ -1,0 +1,237 @@
+"""Compiles an event expression to a plan, and to the code that works out its values."""
+
+import ast
+from collections.abc import Callable
+from functools import partial
+from typing import TypeGuard
+
+from msgspec import Struct
+
+from keyrig.rules._core import MAX_PATTERN_DEPTH, RuleError
+from keyrig.rules.errors import InputError, did_you_mean
+from keyrig.rules.languages.expressions.tree import Literal, Node, dotted
+from keyrig.rules.languages.monitors.compiling.frames import Local
+from keyrig.rules.languages.monitors.compiling.generated import on_run
+from keyrig.rules.languages.monitors.compiling.scope import ActionScope
+from keyrig.rules.languages.monitors.expressions import Typed, call, constant, load
+from keyrig.rules.languages.monitors.expressions.unit import assign, located, tuple_of
+from keyrig.rules.languages.monitors.parsing import syntax as s
+from keyrig.rules.languages.monitors.running import calendar
+from keyrig.rules.languages.monitors.running.compiled import Labelled
+from keyrig.rules.languages.monitors.running.misses import JOINS, OPS
+from keyrig.rules.languages.monitors.running.values import PRIMITIVES, default, shown
+from keyrig.rules.plan import specs
+from keyrig.rules.plan.types import BOOLEAN, FLOAT, INTEGER, EventType, Field
+
+
+class Slot(Struct):
+    """A name that templates hand their event to."""
+
+    binding: s.Binding
+    type: EventType
+    local: Local  # the parameter that receives the event
+    read_late: bool = False
+
+
+class Value(Struct, frozen=True):
+    code: ast.expr
+    late: bool  # it reads an event that was matched earlier in the same expression
+    text: str = "..."
+
+
+Visible = frozenset[str]  # the names bound to the left of an enclosing `->`
+
+
+class PatternCompiler:
+    def __init__(self, scope: ActionScope) -> None:
+        self._scope, self._unit = scope, scope.unit
+        self.slots: dict[str, Slot] = {}
+        self.labelled: list[Labelled] = []
+        self.prelude: list[ast.stmt] = []  # works out values when `on` runs, in the order written
+        self.values: list[ast.expr] = []
+        self.late_values: list[list[ast.expr]] = []  # of each late node
+        self.late_texts: dict[int, tuple[str, ...]] = {}
+        self.repeatable: set[int] = set()  # late nodes whose values can be asked for again, with no effect
+        self.late_captured: dict[str, None] = {}  # the generated names that late values read
+        self._bound: list[str] = []  # each binding so far
+
+    def compile(self, node: Node, visible: Visible = frozenset(), depth: int = 1) -> specs.Pattern:
+        if depth > MAX_PATTERN_DEPTH:
+            message = f"this event expression is nested more than {MAX_PATTERN_DEPTH} deep"
+            raise InputError(message, node.place, "Go on with another 'on' inside its block.")
+        match node:
+            case s.Template():
+                return self._template(node, visible)
+            case s.Wait():
+                position, late = self._duration(node.seconds, visible, "wait")
+                self.labelled.append(specs.Wait(position, late, len(self.labelled)))
+                return self.labelled[-1]
+            case s.Prefixed(op="all", operand=s.Wait(seconds=seconds)):  # it ticks for ever, so has no label
+                return specs.All(specs.Wait(*self._duration(seconds, visible, "wait")))
+            case s.At():
+                return self._at(node, visible)
+            case s.Within():
+                operand = self.compile(node.operand, visible, depth + 1)
+                position, late = self._duration(node.seconds, visible, "within")
+                self.labelled.append(specs.Within(operand, position, late, len(self.labelled)))
+                return self.labelled[-1]
+            case s.Prefixed(op="all"):
+                return specs.All(self.compile(node.operand, visible, depth + 1))
+            case s.Prefixed():
+                operand = self.compile(node.operand, visible, depth + 1)
+                self.labelled.append(specs.Not(operand, len(self.labelled)))
+                return self.labelled[-1]
+        assert isinstance(node, s.Combined)
+        before = len(self._bound)
+        left = self.compile(node.left, visible, depth + 1)
+        if node.op == "->":
+            visible |= frozenset(self._bound[before:])
+        return JOINS[node.op](left, self.compile(node.right, visible, depth + 1))
+
+    def _template(self, node: s.Template, visible: Visible) -> specs.Pattern:
+        event = self._scope.home.type(node.type)
+        if not isinstance(event, EventType):
+            raise InputError(f"{event} is not an event", node.place, "Listen for an event.")
+        self._scope.shared.module.heard.add(event.number)
+        tests: list[tuple[int, specs.Op]] = []
+        values = []
+        for at, qualifier in enumerate(node.qualifiers):
+            position = _position(event, node.qualifiers, at)
+            field = event.fields[position]
+            for op, value in qualifier.tests:
+                _check_testable(field, op, qualifier)
+                tests.append((position, OPS[op]))
+                expect = partial(self._qualifier, value, field, event)
+                text = shown(field.type, value.value) if _is_literal(value, field) else dotted(value)
+                values.append(self._value(expect, visible, text))
+        first, late = self._place(values)
+        return specs.Template(
+            event.number,
+            tuple(specs.Test(field, op, first + at) for at, (field, op) in enumerate(tests)),
+            self._bind(node.binding, event) if node.binding else -1,
+            specs.Mode[node.mode.upper()],
+            late,
+        )
+
+    def _qualifier(self, value: Node, field: Field, event: EventType) -> ast.expr:
+        code = self._scope.accept(value, field.type, f"'{field.name}' of {event}")
+        if field.names_input and isinstance(value, Literal):
+            self._scope.shared.catalog.check_input_name(value.value, value.place)
+        return self._scope.compiler.watched(Typed(code, field.type))  # the core copies a string
+
+    def _bind(self, binding: s.Binding, event: EventType) -> int:
+        name = binding.name
+        if not binding.declares:
+            if not self._scope.variable(name):
+                hint = f"Write `as {name}` to declare it here."
+                raise InputError(f"there is no variable named '{name}' here", binding.place, hint)
+            if (held := self._scope.assignable(name, binding.place).type) != event:
+                hint = f"Declare it as `{event} {name};`."
+                raise InputError(f"'{name}' is of type {held}, not {event}", binding.place, hint)
+        slot = self.slots.setdefault(name, Slot(binding, event, Local(self._unit.fresh(name), event)))
+        if (slot.type, slot.binding.declares) != (event, binding.declares):
+            raise InputError(f"'{name}' is already used for another event", binding.place, "Rename one.")
+        self._bound.append(name)
+        return list(self.slots).index(name)
+
+    def _duration(self, seconds: Node, visible: Visible, what: str) -> tuple[int, int]:
+        def nanoseconds() -> ast.expr:
+            code = self._scope.expect(seconds, FLOAT, what)
+            if isinstance(code, ast.Constant) and isinstance(code.value, float) and code.value >= 0:
+                return constant(calendar.duration_ns(code.value))
+            return located(call(self._unit.bind(calendar.duration_ns), code), seconds.place)
+
+        return self._place([self._value(nanoseconds, visible, dotted(seconds))])
+
+    def _at(self, node: s.At, visible: Visible) -> specs.Pattern:
+        if len(node.fields) not in (5, 6):
+            hint = "Write at(minute, hour, day, month, weekday), and seconds if you like. Time is local."
+            raise InputError(f"'at' takes 5 or 6 values, not {len(node.fields)}", node.place, hint)
+
+        def part(value: Node | None, otherwise: int | None = None) -> ast.expr:
+            return self._scope.expect(value, INTEGER, "at") if value else constant(otherwise)
+
+        def schedule() -> ast.expr:
+            fields = [
+                tuple_of(
+                    [tuple_of([part(span.first), part(span.last), part(span.step, 1)]) for span in spans]
+                )
+                for spans in node.fields
+            ]
+            _try_schedule(fields, node)
+            return located(call(self._unit.bind(calendar.schedule), *fields), node.place)
+
+        value = self._value(schedule, visible, None)
+        until = located(on_run("until", self._for_later(value)), node.place)
+        return specs.At(self._place([Value(until, late=True)])[1])
+
+    def _value(self, check: Callable[[], ast.expr], visible: Visible, text: str | None) -> Value:
+        with self._scope.inner_frame() as earlier, self._scope.inner_frame() as frame:
+            for name in visible:
+                earlier.adopt(name, self.slots[name].local)
+            code = check()
+        read = [slot for slot in self.slots.values() if slot.local.generated in frame.captured]
+        for slot in read:
+            slot.read_late = True
+        if read:
+            self.late_captured |= earlier.captured
+        elif not isinstance(code, ast.Constant):
+            self.prelude.append(assign(name := self._unit.fresh(), code))
+            code = load(name)
+        return Value(code, bool(read), text or "...")
+
+    def _for_later(self, value: Value) -> ast.expr:
+        if not value.late and isinstance(value.code, ast.Name):
+            self.late_captured[value.code.id] = None
+        return value.code
+
+    def _place(self, values: list[Value]) -> tuple[int, int]:
+        """Where a node's first value is, and the node's `late` number."""
+        if not any(value.late for value in values):
+            self.values += [value.code for value in values]
+            return len(self.values) - len(values), -1
+        late = len(self.late_values)
+        self.late_values.append([self._for_later(value) for value in values])
+        self.late_texts[late] = tuple(value.text for value in values)
+        if not any(value.late and value.text == "..." for value in values):
+            self.repeatable.add(late)
+        return 0, late
+
+
+def _is_literal(value: Node, field: Field) -> TypeGuard[Literal]:
+    return isinstance(value, Literal) and type(value.value) is type(default(field.type))
+
+
+def _position(event: EventType, qualifiers: tuple[s.Qualifier, ...], at: int) -> int:
+    qualifier, names = qualifiers[at], [field.name for field in event.fields]
+    if qualifier.field is not None:
+        if qualifier.field not in names:
+            hint = did_you_mean(qualifier.field, names) or "It has no fields."
+            raise InputError(f"{event} has no field '{qualifier.field}'", qualifier.place, hint)
+        return names.index(qualifier.field)
+    if at and qualifiers[at - 1].field is not None:
+        raise InputError("a value by position cannot follow a named one", qualifier.place, "Name its field.")
+    if at >= len(names):
+        count = f"{len(names)} field{'s' * (len(names) != 1)}"
+        raise InputError(f"{event} has only {count}", qualifier.place, "Remove this value.")
+    return at
+
+
+def _check_testable(field: Field, op: str, qualifier: Node) -> None:
+    if field.type not in PRIMITIVES:
+        message = f"a template cannot test '{field.name}', which is of type {field.type}"
+        raise InputError(message, qualifier.place, "Write * here, and test it with 'if' in the block.")
+    if field.type == BOOLEAN and op not in ("=", "!="):
+        raise InputError(f"'{field.name}' is a boolean, and has no order", qualifier.place, "Test it with =.")
+
+
+def _try_schedule(fields: list[ast.expr], node: s.At) -> None:
+    """Refuse a schedule of constants now, instead of when `on` runs."""
+    try:
+        spans = [ast.literal_eval(field) for field in fields]
+    except ValueError:
+        return
+    try:
+        calendar.until(calendar.schedule(*spans), 0, 0)
+    except RuleError as error:
+        raise InputError(str(error), node.place, "The order is minute, hour, day, month, weekday.") from None

@@ -1,0 +1,225 @@
+"""What names, fields, indexes and literals mean inside an action."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from keyrig.rules.errors import InputError, Place, did_you_mean
+from keyrig.rules.languages.expressions.mistakes import a
+from keyrig.rules.languages.expressions.tree import Call, Index, Member, Name, Node, dotted
+from keyrig.rules.languages.monitors.compiling.constants import Constants
+from keyrig.rules.languages.monitors.compiling.definitions import Home
+from keyrig.rules.languages.monitors.compiling.frames import Frame
+from keyrig.rules.languages.monitors.compiling.generated import MeteredCompiler, list_of, new_value, now_ns
+from keyrig.rules.languages.monitors.expressions import Compiler, Typed, Unit, call, constant, item, load
+from keyrig.rules.languages.monitors.expressions.unit import compare, member
+from keyrig.rules.languages.monitors.library import containers
+from keyrig.rules.languages.monitors.library.lookup import methods_of
+from keyrig.rules.languages.monitors.parsing import syntax as s
+from keyrig.rules.languages.monitors.parsing.query_syntax import AllEvents, Query
+from keyrig.rules.languages.monitors.parsing.unsupported import UNSUPPORTED, refuse
+from keyrig.rules.languages.monitors.running.compiled import INSTANCE, Module
+from keyrig.rules.languages.monitors.running.values import NOTHING, PRIMITIVES, is_ordered, is_plain
+from keyrig.rules.plan.catalog import Catalog
+from keyrig.rules.plan.durations import SECOND_NS
+from keyrig.rules.plan.types import FLOAT, INTEGER, STRING, DictionaryType, EventType, SequenceType, Type
+
+# Besides a null field, only a level or an aggregate can be unknown.
+_MAY_BE_UNKNOWN = re.compile(r"\b(isOn|select)\b")
+
+
+class Shared:
+    """What the compilers of all actions have in common. `check_larger` checks a call or a stream."""
+
+    def __init__(
+        self,
+        homes: list[Home],
+        catalog: Catalog,
+        check_larger: Callable[["ActionScope", Call | AllEvents | Query], Typed],
+    ) -> None:
+        self.catalog, self.check_larger = catalog, check_larger
+        self.unit = Unit(homes[0].file.source)
+        self.module = Module(self.unit.namespace)
+        self.events: dict[Type, Home] = {home.event: home for home in homes if home.event}
+        self.constants = Constants(self.unit, self.events)
+        self.signal: EventType | None = None  # what stream queries wait for
+        is_nullable = any(event.nullable_bits for event in catalog.types)
+        self.has_unknowns = is_nullable or any(
+            _MAY_BE_UNKNOWN.search(home.file.source.text) for home in homes
+        )
+
+
+class ActionScope:
+    def __init__(self, shared: Shared, home: Home, frame: Frame) -> None:
+        self.shared, self.unit, self.home, self.frame = shared, shared.unit, home, frame
+        self.compiler = MeteredCompiler(self.unit, self, shared.has_unknowns)
+        self.functions: list[ast.stmt] = []  # that the action needs, such as its listeners' bodies
+
+    @contextmanager
+    def inner_frame(self) -> Iterator[Frame]:
+        outer, self.frame = self.frame, Frame(self.unit, self.frame)
+        yield self.frame
+        self.frame = outer
+
+    def value(self, node: Node, expected: Type | None = None) -> Typed:
+        typed = self.compiler.check(node, expected)
+        if typed.type == NOTHING:
+            raise InputError("this action gives no value", node.place, "Call it as a statement of its own.")
+        return typed
+
+    def accept(self, node: Node, type: Type, what: str) -> ast.expr:
+        """A value of this type, which may be unknown."""
+        return self.compiler.convert(self.value(node, type), type, node.place, what).code
+
+    def expect(self, node: Node, type: Type, what: str) -> ast.expr:
+        """The same, where the block cannot go on if it is unknown."""
+        code = self.accept(node, type, what)
+        return self.compiler.known(code) if type in PRIMITIVES else code
+
+    def resolve(self, node: Node, compiler: Compiler, expected: Type | None) -> Typed:
+        match node:
+            case Name():
+                return self.variable(node.name) or self._other_name(node)
+            case Member():
+                return self._member(node)
+            case Index():
+                return self._index(node)
+            case Call() | AllEvents() | Query():
+                return self.shared.check_larger(self, node)
+            case s.New():
+                type = self.home.type(node.type)
+                return Typed(new_value(self.unit, type), type)
+            case s.SequenceLiteral():
+                return self._sequence(node, expected)
+            case s.DictionaryLiteral():
+                return self._dictionary(node, expected)
+        raise InputError("a type is not a value", node.place, "Make one with 'new'.")
+
+    def variable(self, name: str) -> Typed | None:
+        """A local, a variable of the monitor, or a field of the event whose action this is."""
+        if local := self.frame.find(name):
+            return Typed(load(local.generated), local.type)
+        if (position := self.home.positions.get(name)) is None:
+            return None
+        holder = self.variable("self") if self.home.event else None
+        if self.home.event and not holder:
+            return None
+        values = holder.code if holder else member(load(INSTANCE), "values")
+        return Typed(item(values, position), self.home.type(self.home.variables[position].type))
+
+    def assignable(self, name: str, place: Place) -> Typed:
+        local = self.frame.find(name)
+        if local.constant if local else name in self.home.constants or name == "currentTime":
+            raise InputError(f"'{name}' cannot be changed", place, "Copy it into a variable first.")
+        return self.compiler.check(Name(place, name))
+
+    def is_free(self, node: Node) -> bool:
+        """Whether this is a dotted name whose first part no variable or constant has taken."""
+        first = (dotted(node) or "").partition(".")[0]
+        return bool(first) and not (self.variable(first) or first in self.home.constants)
+
+    def type_named(self, node: Node) -> Type | None:
+        if isinstance(node, s.TypeName):
+            return self.home.type(node)
+        return self.home.find_type(dotted(node) or "") if self.is_free(node) else None
+
+    def key(self, node: Node, dictionary: DictionaryType) -> ast.expr:
+        return self.as_key(Typed(self.expect(node, dictionary.key, "the key"), dictionary.key))
+
+    def as_key(self, key: Typed) -> ast.expr:
+        return (
+            key.code
+            if is_plain(key.type)
+            else call(self.unit.bind(containers.as_key), load(INSTANCE), key.code)
+        )
+
+    def _other_name(self, node: Name) -> Typed:
+        name = node.name
+        if name in self.home.constants:
+            return self.shared.constants.of(self.home, name)
+        if name == "currentTime":
+            return Typed(ast.BinOp(now_ns(), ast.Div(), constant(SECOND_NS)), FLOAT)
+        if name in self.home.actions:
+            raise InputError("action variables are not supported", node.place, f"Call it: {name}().")
+        if name in self.shared.catalog.setup.inputs:
+            hint = f'For its name write "{name}", in quotes. To wait for a press, write `on {name}()`.'
+            raise InputError(f"'{name}' is an input, not a value", node.place, hint)
+        if self.home.find_type(name):
+            raise InputError(f"'{name}' is a type, not a value", node.place, f"Make one: {name}(...).")
+        if name in UNSUPPORTED:
+            raise refuse(name, node.place)
+        known = [*self.frame.names(), *self.home.positions, *self.home.constants, "currentTime"]
+        hint = did_you_mean(name, known)
+        if not hint.startswith("Did"):
+            hint = f"Declare it before this, as in `integer {name};`."
+        raise InputError(f"there is no variable named '{name}' here", node.place, hint)
+
+    def _member(self, node: Member) -> Typed:
+        if type := self.type_named(node.target):
+            return self.shared.constants.of_type(type, node)
+        target = self.value(node.target)
+        fields = target.type.fields if isinstance(target.type, EventType) else ()
+        for position, field in enumerate(fields):
+            if field.name == node.name:
+                return Typed(item(target.code, position), field.type)
+        home = self.shared.events.get(target.type)
+        if home and node.name in home.constants:
+            return self.shared.constants.of(home, node.name)
+        if node.name in [*methods_of(target.type), "toString", *(home.actions if home else ())]:
+            hint = f"To call it, write {node.name}()."
+        else:
+            hint = did_you_mean(node.name, [field.name for field in fields]) or "It has no fields."
+        raise InputError(f"{target.type} has no field '{node.name}'", node.place, hint)
+
+    def _index(self, node: Index) -> Typed:
+        target = self.indexable(node)
+        whole, whole_again = self.unit.keep(target.code)
+        if isinstance(target.type, DictionaryType):
+            key, again = self.unit.keep(self.key(node.index, target.type))
+            missing = call(self.unit.bind(containers.missing_key), self.unit.bind(target.type.key), again)
+            found = ast.IfExp(compare(key, ast.In(), whole), item(whole_again, again), missing)
+            return Typed(found, target.type.value)
+        assert isinstance(target.type, SequenceType)
+        index, again = self.unit.keep(self.expect(node.index, INTEGER, "an index"))
+        inside = ast.Compare(call(self.unit.bind(len), whole), [ast.Gt(), ast.GtE()], [index, constant(0)])
+        if not isinstance(index, ast.Constant | ast.Name):
+            # Working out the index may call an action that changes the sequence.
+            return Typed(call(self.unit.bind(containers.get_item), target.code, index), target.type.item)
+        outside = call(self.unit.bind(containers.bad_index), whole_again, again)
+        return Typed(ast.IfExp(inside, item(whole_again, again), outside), target.type.item)
+
+    def indexable(self, node: Index) -> Typed:
+        target = self.value(node.target)
+        if not isinstance(target.type, SequenceType | DictionaryType):
+            hint = "Use substring()." if target.type == STRING else "Only a sequence or dictionary has items."
+            raise InputError(f"{a(target.type)} cannot be indexed", node.place, hint)
+        return target
+
+    def _sequence(self, node: s.SequenceLiteral, expected: Type | None) -> Typed:
+        hint = expected.item if isinstance(expected, SequenceType) else None
+        items, type = self._alike(node, list(node.items), hint, "sequence<integer>")
+        return Typed(list_of(items), SequenceType(type))
+
+    def _dictionary(self, node: s.DictionaryLiteral, expected: Type | None) -> Typed:
+        hints = (expected.key, expected.value) if isinstance(expected, DictionaryType) else (None, None)
+        example = "dictionary<string, integer>"
+        keys, key_type = self._alike(node, [key for key, _ in node.pairs], hints[0], example)
+        values, value_type = self._alike(node, [value for _, value in node.pairs], hints[1], example)
+        if not is_ordered(key_type):
+            raise InputError(f"{key_type} cannot be the key of a dictionary", node.place, "Use a string.")
+        code = ast.Dict([self.as_key(Typed(self.compiler.known(key), key_type)) for key in keys], values)
+        return Typed(code, DictionaryType(key_type, value_type))
+
+    def _alike(
+        self, literal: Node, items: list[Node], type: Type | None, example: str
+    ) -> tuple[list[ast.expr], Type]:
+        codes = []
+        if items and not type:
+            first = self.value(items.pop(0))
+            codes, type = [first.code], first.type
+        if not type:
+            raise InputError(
+                "the type of this empty value is unknown", literal.place, f"Write `new {example}`."
+            )
+        return codes + [self.accept(item, type, "each item") for item in items], type

@@ -1,0 +1,81 @@
+"""The code for each operator, given operands that are of the right types."""
+
+import ast
+from collections.abc import Callable
+
+from keyrig.rules.languages.monitors.expressions import numbers
+from keyrig.rules.languages.monitors.expressions.unit import Unit, call, compare, constant
+from keyrig.rules.plan.types import INTEGER, MAX_INTEGER, MIN_INTEGER, Type
+
+COMPARISONS: dict[str, Callable[[], ast.cmpop]] = {
+    "=": ast.Eq,
+    "!=": ast.NotEq,
+    "<": ast.Lt,
+    "<=": ast.LtE,
+    ">": ast.Gt,
+    ">=": ast.GtE,
+}
+_NATIVE: dict[str, Callable[[], ast.operator]] = {"+": ast.Add, "-": ast.Sub, "*": ast.Mult, "/": ast.Div}
+_INTEGER_HELPERS = {
+    "/": numbers.divide_integers,
+    "%": numbers.integer_remainder,
+    "<<": numbers.shift_left,
+    ">>": numbers.shift_right,
+}
+# A longer string is handed to a function, which checks it against the limit.
+_SHORT_TEXT = 256
+
+
+def is_(code: ast.expr, value: bool | None) -> ast.expr:
+    if isinstance(code, ast.Constant):  # Python warns of `1 is None`
+        return constant(code.value is value)
+    return compare(code, ast.Is(), constant(value))
+
+
+def arithmetic(unit: Unit, op: str, type: Type, left: ast.expr, right: ast.expr) -> ast.expr:
+    divisor = right.value if isinstance(right, ast.Constant) else None
+    if type != INTEGER:
+        if op == "%":
+            return call(unit.bind(numbers.float_remainder), left, right)
+        if op == "/" and not divisor:
+            return call(unit.bind(numbers.divide_floats), left, right)
+        return ast.BinOp(left, _NATIVE[op](), right)
+    if op not in _INTEGER_HELPERS:
+        return wrapped(unit, ast.BinOp(left, _NATIVE[op](), right))
+    helper = unit.bind(_INTEGER_HELPERS[op])
+    if op in "/%" and isinstance(divisor, int) and divisor > 0:
+        # Python's own operators give the same answer unless a side is negative.
+        first, again = unit.keep(left)
+        native = ast.BinOp(again, ast.FloorDiv() if op == "/" else ast.Mod(), right)
+        return ast.IfExp(compare(first, ast.GtE(), constant(0)), native, call(helper, again, right))
+    return call(helper, left, right)
+
+
+def three_valued(unit: Unit, deciding: bool, left: ast.expr, right: ast.expr) -> ast.expr:
+    """`or` if true is the deciding value, and otherwise `and`. Either side may be unknown."""
+    (first, first_again), (second, second_again) = unit.keep(left), unit.keep(right)
+    second_counts = ast.BoolOp(ast.Or(), [is_(second, deciding), is_(first_again, not deciding)])
+    return ast.IfExp(
+        is_(first, deciding), constant(deciding), ast.IfExp(second_counts, second_again, first_again)
+    )
+
+
+def wrapped(unit: Unit, code: ast.expr) -> ast.expr:
+    first, again = unit.keep(code)
+    fits = ast.Compare(constant(MIN_INTEGER), [ast.LtE()] * 2, [first, constant(MAX_INTEGER)])
+    return ast.IfExp(fits, again, call(unit.bind(numbers.wrap), again))
+
+
+def joined(unit: Unit, long_text: ast.expr, *parts: ast.expr) -> ast.expr:
+    pieces: list[ast.expr] = [
+        part if isinstance(part, ast.Constant) and part.value else ast.FormattedValue(part, -1, None)
+        for part in parts
+    ]
+    return watched(unit, long_text, ast.JoinedStr(pieces))
+
+
+def watched(unit: Unit, long_text: ast.expr, text: ast.expr) -> ast.expr:
+    """The string itself, passed through `long_text` if it is long."""
+    first, again = unit.keep(text)
+    short = compare(call(unit.bind(len), first), ast.LtE(), constant(_SHORT_TEXT))
+    return ast.IfExp(short, again, call(long_text, again))

@@ -1,0 +1,193 @@
+"""The methods of sequence and dictionary. Each pays in steps for the items that it goes through."""
+
+from functools import partial
+from typing import Any, NoReturn, TypeVar
+
+from keyrig.rules._core import RuleError
+from keyrig.rules.languages.monitors.library.method import Method
+from keyrig.rules.languages.monitors.running.instances import Instance
+from keyrig.rules.languages.monitors.running.limits import BYTES_A_STEP, MAX_ITEMS, check_items
+from keyrig.rules.languages.monitors.running.values import (
+    ITEM_BYTES,
+    NOTHING,
+    default,
+    is_ordered,
+    is_plain,
+    shown,
+    thawed,
+)
+from keyrig.rules.plan.types import (
+    BOOLEAN,
+    CONTEXT,
+    INTEGER,
+    DictionaryType,
+    SequenceType,
+    Type,
+    frozen,
+)
+
+Item = TypeVar("Item")
+
+# Searching and shifting run in C, many items in the time of one step.
+_SEARCHED_A_STEP = 8
+_SHIFTED_A_STEP = 256
+
+
+def made(instance: Instance, items: list[Item]) -> list[Item]:
+    instance.grow(len(items) * ITEM_BYTES, len(items))
+    return items
+
+
+def bad_index(items: list[Any], index: int) -> NoReturn:
+    raise RuleError(f"index {index} is outside a sequence of {len(items)} item{'s' * (len(items) != 1)}")
+
+
+def missing_key(type: Type, key: Any) -> NoReturn:
+    raise RuleError(f"the dictionary has no key {shown(type, key)}")
+
+
+def as_key(instance: Instance, value: list[Any]) -> Any:
+    return frozen(instance.walked(value, True))
+
+
+def get_item(items: list[Any], index: int) -> Any:
+    return items[index] if 0 <= index < len(items) else bad_index(items, index)
+
+
+def set_item(items: list[Any], index: int, value: Any) -> None:
+    if not 0 <= index < len(items):
+        bad_index(items, index)
+    items[index] = value
+
+
+def add(instance: Instance, pairs: dict[Any, Any], key: Any, value: Any) -> None:
+    if key not in pairs:
+        if key != key:
+            raise RuleError("NaN cannot be a key")
+        if len(pairs) >= MAX_ITEMS:
+            check_items(len(pairs) + 1)
+        instance.grow(BYTES_A_STEP)
+    pairs[key] = value
+
+
+def _append(instance: Instance, items: list[Any], value: Any) -> None:
+    if len(items) >= MAX_ITEMS:
+        check_items(len(items) + 1)
+    instance.grow(BYTES_A_STEP)  # generous, since the value may be a new event or a short string
+    items.append(value)
+
+
+def _append_all(instance: Instance, items: list[Any], more: list[Any]) -> None:
+    check_items(len(items) + len(more))
+    items += made(instance, more)
+
+
+def _insert(instance: Instance, items: list[Any], value: Any, index: int) -> None:
+    if not 0 <= index <= len(items):
+        bad_index(items, index)
+    check_items(len(items) + 1)
+    instance.spend((len(items) - index) // _SHIFTED_A_STEP)
+    instance.grow(BYTES_A_STEP)
+    items.insert(index, value)
+
+
+def _remove(instance: Instance, items: list[Any], index: int) -> None:
+    if not 0 <= index < len(items):
+        bad_index(items, index)
+    instance.spend((len(items) - index) // _SHIFTED_A_STEP)
+    del items[index]
+
+
+def _index_of(instance: Instance, items: list[Any], value: Any) -> int:
+    if type(value) in (list, dict):
+        instance.walked(items)
+    try:
+        index = items.index(value) if value == value else -1
+    except ValueError:
+        index = -1
+    instance.spend((len(items) if index < 0 else index) // _SEARCHED_A_STEP)
+    return index
+
+
+def _reverse(instance: Instance, items: list[Any]) -> None:
+    instance.spend(len(items) // _SEARCHED_A_STEP)
+    items.reverse()
+
+
+def _set_size(item: Type, instance: Instance, items: list[Any], size: int) -> None:
+    if size < 0:
+        raise RuleError(f"a sequence cannot have {size} items")
+    check_items(size)
+    del items[size:]
+    blank, missing = default(item), size - len(items)
+    new = [blank] * missing if is_plain(item) else [instance.copy(blank) for _ in range(missing)]
+    items += made(instance, new)
+
+
+def sequence_methods(type: SequenceType) -> dict[str, Method]:
+    item = type.item
+    methods = {
+        "append": Method(_append, (item,), NOTHING, metered=True, takes_unknown=1),
+        "appendSequence": Method(_append_all, (type,), NOTHING, metered=True),
+        "clear": Method(list.clear, (), NOTHING),
+        "contains": Method(lambda *arguments: _index_of(*arguments) >= 0, (item,), BOOLEAN, metered=True),
+        "indexOf": Method(_index_of, (item,), INTEGER, metered=True),
+        "insert": Method(_insert, (item, INTEGER), NOTHING, metered=True, takes_unknown=1),
+        "remove": Method(_remove, (INTEGER,), NOTHING, metered=True),
+        "reverse": Method(_reverse, (), NOTHING, metered=True),
+        "setCapacity": Method(lambda items, capacity: None, (INTEGER,), NOTHING),
+        "setSize": Method(partial(_set_size, item), (INTEGER,), NOTHING, metered=True),
+        "size": Method(len, (), INTEGER),
+    }
+    if item != CONTEXT and is_ordered(item):
+        methods["sort"] = Method(
+            lambda instance, items: instance.walked(items, True).sort(), (), NOTHING, True
+        )
+    return methods
+
+
+def dictionary_methods(type: DictionaryType) -> dict[str, Method]:
+    key_type, value_type = type.key, type.value
+    blank = default(value_type)
+    blank_is_shared = not isinstance(blank, list | dict)
+
+    def get_or_default(instance: Instance, pairs: dict[Any, Any], key: Any) -> Any:
+        if key in pairs:
+            return pairs[key]
+        return blank if blank_is_shared else instance.copy(blank)
+
+    def get_or_add(instance: Instance, pairs: dict[Any, Any], key: Any, value: Any) -> Any:
+        if key not in pairs:
+            add(instance, pairs, key, value)
+        return pairs[key]
+
+    def get_or_add_default(instance: Instance, pairs: dict[Any, Any], key: Any) -> Any:
+        return get_or_add(instance, pairs, key, get_or_default(instance, pairs, key))
+
+    def remove(pairs: dict[Any, Any], key: Any) -> None:
+        if key not in pairs:
+            missing_key(key_type, key)
+        del pairs[key]
+
+    def keys(instance: Instance, pairs: dict[Any, Any]) -> list[Any]:
+        ordered = made(instance, sorted(pairs))
+        return ordered if is_plain(key_type) else instance.walked(list(map(thawed, ordered)))
+
+    def values(instance: Instance, pairs: dict[Any, Any]) -> list[Any]:
+        return made(instance, [pairs[key] for key in sorted(pairs)])
+
+    return {
+        "add": Method(add, (key_type, value_type), NOTHING, metered=True, keyed=True, takes_unknown=2),
+        "clear": Method(dict.clear, (), NOTHING),
+        "getOr": Method(dict.get, (key_type, value_type), value_type, keyed=True, takes_unknown=2),
+        "getOrAdd": Method(
+            get_or_add, (key_type, value_type), value_type, metered=True, keyed=True, takes_unknown=2
+        ),
+        "getOrAddDefault": Method(get_or_add_default, (key_type,), value_type, metered=True, keyed=True),
+        "getOrDefault": Method(get_or_default, (key_type,), value_type, metered=True, keyed=True),
+        "hasKey": Method(dict.__contains__, (key_type,), BOOLEAN, keyed=True),
+        "keys": Method(keys, (), SequenceType(key_type), metered=True),
+        "remove": Method(remove, (key_type,), NOTHING, keyed=True),
+        "size": Method(len, (), INTEGER),
+        "values": Method(values, (), SequenceType(value_type), metered=True),
+    }

@@ -1,0 +1,76 @@
+"""Finds the built-in methods of a type. `toString` is compiled in place, and is not among them."""
+
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+from keyrig.rules.languages.monitors.library import containers, numbers, reading, strings
+from keyrig.rules.languages.monitors.library.method import Method
+from keyrig.rules.languages.monitors.running.instances import Instance
+from keyrig.rules.languages.monitors.running.values import EXCEPTION, NOTHING, Handle
+from keyrig.rules.plan.printing import formatter
+from keyrig.rules.plan.types import (
+    BOOLEAN,
+    CONTEXT,
+    INTEGER,
+    LISTENER,
+    STRING,
+    DictionaryType,
+    EventType,
+    SequenceType,
+    Type,
+)
+
+_STRINGS = SequenceType(STRING)
+_OF_SCALARS: dict[Type, dict[str, Method]] = {
+    **numbers.METHODS,
+    STRING: strings.METHODS,
+    LISTENER: {"quit": Method(Handle.quit, (), NOTHING)},
+    CONTEXT: {
+        "getId": Method(attrgetter("number"), (), INTEGER),
+        "getName": Method(attrgetter("name"), (), STRING),
+        "isPublic": Method(attrgetter("public"), (), BOOLEAN),
+    },
+    EXCEPTION: {
+        "getMessage": Method(str, (), STRING),
+        "toStringWithStackTrace": Method(str, (), STRING),
+        "getType": Method(lambda error: getattr(error, "kind", "RuntimeError"), (), STRING),
+    },
+}
+
+
+def methods_of(type: Type) -> dict[str, Method]:
+    clone = {"clone": Method(Instance.copy, (), type, metered=True)}
+    match type:
+        case SequenceType():
+            return containers.sequence_methods(type) | clone
+        case DictionaryType():
+            return containers.dictionary_methods(type) | clone
+        case EventType():
+            values = Method(partial(_field_values, type), (), _STRINGS, metered=True)
+            return _reflection(type) | {"getFieldValues": values} | clone
+    return _OF_SCALARS.get(type, {}) | (clone if type == STRING else {})
+
+
+def static_methods_of(type: Type) -> dict[str, Method]:
+    if type == CONTEXT:
+        return {"current": Method(attrgetter("context"), (), CONTEXT, metered=True)}
+    return {
+        "parse": Method(partial(reading.parse, type), (STRING,), type, metered=True),
+        "canParse": Method(partial(reading.can_parse, type), (STRING,), BOOLEAN, metered=True),
+        **(_reflection(type) if isinstance(type, EventType) else numbers.STATIC_METHODS.get(type, {})),
+    }
+
+
+def _reflection(event: EventType) -> dict[str, Method]:
+    """These may be called on the type or on an event."""
+    return {
+        "getName": Method(lambda *_: event.name, (), STRING),
+        "getFieldNames": Method(lambda *_: [field.name for field in event.fields], (), _STRINGS),
+        "getFieldTypes": Method(lambda *_: [str(field.type) for field in event.fields], (), _STRINGS),
+    }
+
+
+def _field_values(event: EventType, instance: Instance, values: list[Any]) -> list[str]:
+    pairs = zip(event.fields, instance.walked(values), strict=True)
+    return [instance.long_text(formatter(field.type, strict=True)(value)) for field, value in pairs]

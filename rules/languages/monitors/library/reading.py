@@ -1,0 +1,25 @@
+"""`parse` and `canParse`: a value of a known type, from the text that it prints as."""
+
+from typing import Any
+
+from keyrig.rules._core import RuleError
+from keyrig.rules.languages.monitors.running.instances import Instance
+from keyrig.rules.plan.types import Type
+
+
+def parse(type: Type, instance: Instance, text: str) -> Any:
+    from keyrig.rules.timeline.literals import read_literal  # slow to import, and seldom needed
+
+    instance.spend(len(text))
+    try:
+        return instance.copy(read_literal(text, type, nulls=False))
+    except ValueError as error:
+        raise RuleError(f"cannot parse {text[:80]!r} as {type}: {error}") from None
+
+
+def can_parse(type: Type, instance: Instance, text: str) -> bool:
+    try:
+        parse(type, instance, text)
+    except RuleError:
+        return False
+    return True

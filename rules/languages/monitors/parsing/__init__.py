@@ -1,0 +1,1 @@
+"""From the text of a monitor file to its syntax tree."""

@@ -1,0 +1,286 @@
+"""Reads a monitor file into its syntax tree."""
+
+import builtins
+import math
+import re
+from pathlib import Path
+
+from lark import Token
+
+from keyrig.rules.errors import InputError, Place, Source, did_you_mean
+from keyrig.rules.languages.expressions.tree import (
+    Binary,
+    Call,
+    Index,
+    Literal,
+    Member,
+    Name,
+    Node,
+    Unary,
+    dotted,
+)
+from keyrig.rules.languages.monitors.expressions import wrap
+from keyrig.rules.languages.monitors.parsing import syntax as s
+from keyrig.rules.languages.monitors.parsing.advice import advise
+from keyrig.rules.languages.monitors.parsing.query_parser import QueryBuilder
+from keyrig.rules.languages.parsing.grammar import Builder, Grammar
+from keyrig.rules.plan.types import ESCAPES
+
+_LEVELS = ("CRIT", "FATAL", "ERROR", "WARN", "INFO", "DEBUG", "TRACE")
+_LONGEST_INTEGER = 40
+_TERMS = {"NAME": "a name", "INTEGER": "a number", "FLOAT": "a number", "STRING": "a string"}
+_GRAMMAR = Grammar(Path(__file__).with_name("monitors.lark"), _TERMS, advise)
+
+_Members = s.Declare | s.Action | s.Definition
+
+
+def parse(source: Source) -> s.File:
+    file: s.File = _GRAMMAR.parse(source, _FileBuilder(source))
+    return file
+
+
+def _word(token: Token) -> str:
+    """A `#` lets a keyword be a name."""
+    return str(token).removeprefix("#")
+
+
+class _ExpressionBuilder(Builder):
+    def dotted(self, place: Place, *names: Token) -> s.TypeName:
+        return s.TypeName(place, ".".join(map(_word, names)))
+
+    def type(self, place: Place, name: s.TypeName) -> Node:
+        return name
+
+    def sequence_type(self, place: Place, item: s.TypeName) -> Node:
+        return s.TypeName(place, "sequence", (item,))
+
+    def stream_type(self, place: Place, item: s.TypeName) -> Node:
+        return s.TypeName(place, "stream", (item,))
+
+    def dictionary_type(self, place: Place, key: s.TypeName, value: s.TypeName) -> Node:
+        return s.TypeName(place, "dictionary", (key, value))
+
+    def name(self, place: Place, name: Token) -> Node:
+        return Name(place, _word(name))
+
+    def integer(self, place: Place, digits: Token) -> Node:
+        if digits[:2] in ("0x", "0X"):
+            bits = int(digits, 16)
+            return Literal(place, wrap(bits) if bits.bit_length() <= 64 else bits)
+        return Literal(place, int(digits.lstrip("0")[:_LONGEST_INTEGER] or "0"))
+
+    def float(self, place: Place, digits: Token) -> Node:
+        if math.isinf(value := builtins.float(digits)):
+            raise InputError("this number is too large for a float", place, "Write float.INFINITY.")
+        return Literal(place, value)
+
+    def string(self, place: Place, text: Token) -> Node:
+        def unescape(escape: re.Match[str]) -> str:
+            if escape[1] not in ESCAPES:
+                at = Place(self.source, place.line, place.column + 1 + escape.start())
+                raise InputError("this is not an escape", at, r"Use \n, \t, \r, \" or \\ for a backslash.")
+            return ESCAPES[escape[1]]
+
+        return Literal(place, re.sub(r"\\(.)", unescape, text[1:-1]))
+
+    def boolean(self, place: Place, word: Token) -> Node:
+        return Literal(place, word == "true")
+
+    def sequence(self, place: Place, *items: Node) -> Node:
+        return s.SequenceLiteral(place, items)
+
+    def dictionary(self, place: Place, *pairs: tuple[Node, Node]) -> Node:
+        return s.DictionaryLiteral(place, pairs)
+
+    def new(self, place: Place, type: s.TypeName) -> Node:
+        return s.New(place, type)
+
+    def member(self, place: Place, target: Node, name: Token) -> Node:
+        return Member(self.at(name), target, _word(name))
+
+    def index(self, place: Place, target: Node, index: Node) -> Node:
+        return Index(place, target, index)
+
+    def call(self, place: Place, callee: Node, arguments: tuple[Node, ...]) -> Node:
+        return Call(callee.place, callee, arguments)
+
+    def unary(self, place: Place, op: Token, operand: Node) -> Node:
+        return Unary(place, str(op), operand)
+
+    def binary(self, place: Place, left: Node, op: Token, right: Node) -> Node:
+        return Binary(self.at(op), str(op), left, right)
+
+    def arguments(self, place: Place, *items: Node) -> tuple[Node, ...]:
+        return items
+
+    pair = qualifiers = times = parameters = branch = arguments
+
+
+class _PatternBuilder(_ExpressionBuilder):
+    def combined(self, place: Place, left: Node, op: Token, right: Node) -> Node:
+        return s.Combined(self.at(op), str(op), left, right)
+
+    def prefixed(self, place: Place, op: Token, operand: Node) -> Node:
+        return s.Prefixed(place, str(op), operand)
+
+    def within(self, place: Place, operand: Node, seconds: Node) -> Node:
+        return s.Within(place, operand, seconds)
+
+    def wait(self, place: Place, seconds: Node) -> Node:
+        return s.Wait(place, seconds)
+
+    def at_(self, place: Place, *fields: tuple[s.Span, ...]) -> Node:
+        return s.At(place, fields)
+
+    def every(self, place: Place, star: Token, step: Node | None) -> Node:
+        return s.Span(place, step=step)
+
+    def span(self, place: Place, first: Node, last: Node | None) -> Node:
+        return s.Span(place, first, last or first)
+
+    def template(
+        self,
+        place: Place,
+        mode: Token | None,
+        type: s.TypeName,
+        qualifiers: tuple[s.Qualifier, ...],
+        binding: s.Binding | None,
+    ) -> Node:
+        return s.Template(place, str(mode or "normal"), type, qualifiers, binding)
+
+    def binding(self, place: Place, sign: Token, name: Token) -> Node:
+        return s.Binding(self.at(name), _word(name), sign == "as")
+
+    def anything(self, place: Place, star: Token) -> Node:
+        return s.Qualifier(place, None, ())
+
+    def equal_to(self, place: Place, value: Node) -> Node:
+        return s.Qualifier(place, None, (("=", value),))
+
+    def compared(self, place: Place, op: Token, value: Node) -> Node:
+        return s.Qualifier(place, None, ((str(op), value),))
+
+    def range(self, place: Place, opening: Token, low: Node, _: Token, high: Node, closing: Token) -> Node:
+        tests = (">=" if opening == "[" else ">", low), ("<=" if closing == "]" else "<", high)
+        return s.Qualifier(place, None, tests)
+
+    def named(self, place: Place, field: Token, op: Token, value: Node) -> Node:
+        return s.Qualifier(place, _word(field), ((str(op), value),))
+
+    def named_range(self, place: Place, field: Token, range: s.Qualifier) -> Node:
+        return s.Qualifier(place, _word(field), range.tests)
+
+
+class _StatementBuilder(_PatternBuilder, QueryBuilder):
+    def block(self, place: Place, *statements: Node) -> Node:
+        return s.Block(place, statements)
+
+    def local(self, place: Place, type: Node, name: Token) -> Node:
+        if not isinstance(type, s.TypeName):
+            if not (type_name := dotted(type)):
+                raise InputError(
+                    f"did not expect '{name}' here", self.at(name), "Is a ';' missing before it?"
+                )
+            type = s.TypeName(place, type_name)
+        return s.Declare(self.at(name), type, _word(name))
+
+    def declare(self, place: Place, local: s.Declare, value: Node | None = None) -> Node:
+        return s.Declare(local.place, local.type, local.name, value)
+
+    def assign(self, place: Place, target: Node, value: Node) -> Node:
+        return s.Assign(place, target, value)
+
+    def evaluate(self, place: Place, call: Node) -> Node:
+        return s.Evaluate(place, call)
+
+    def if_(self, place: Place, *parts: tuple[Node, s.Block] | s.Block | None) -> Node:
+        branches = tuple(part for part in parts if isinstance(part, tuple))
+        return s.If(place, branches, parts[-1] if isinstance(parts[-1], s.Block) else None)
+
+    def while_(self, place: Place, condition: Node, body: s.Block) -> Node:
+        return s.While(place, condition, body)
+
+    def for_(self, place: Place, name: Token, sequence: Node, body: s.Block) -> Node:
+        return s.For(place, _word(name), sequence, body)
+
+    def try_(self, place: Place, body: s.Block, caught: s.Declare, handler: s.Block) -> Node:
+        return s.Try(place, body, caught, handler)
+
+    def on(self, place: Place, pattern: Node, *body: Node) -> Node:
+        block = body[0] if body and isinstance(body[0], s.Block) else s.Block(place, body)
+        return s.On(place, pattern, block)
+
+    def print(self, place: Place, text: Node) -> Node:
+        return s.Print(place, text)
+
+    def log(self, place: Place, text: Node, level: Token | None) -> Node:
+        if level and level not in _LEVELS:
+            raise InputError(f"'{level}' is not a log level", self.at(level), did_you_mean(level, _LEVELS))
+        return s.Log(place, text, str(level or "INFO"))
+
+    def route(self, place: Place, event: Node) -> Node:
+        return s.Deliver(place, "route", event, None)
+
+    def send(self, place: Place, event: Node, to: Node) -> Node:
+        return s.Deliver(place, "send", event, to)
+
+    def emit(self, place: Place, event: Node, to: Node | None) -> Node:
+        return s.Deliver(place, "emit", event, to)
+
+    def enqueue(self, place: Place, event: Node, to: Node | None) -> Node:
+        return s.Deliver(place, "enqueue", event, to)
+
+    def spawn(self, place: Place, call: Node, to: Node | None) -> Node:
+        return s.Spawn(place, call, to)
+
+    def return_(self, place: Place, value: Node | None) -> Node:
+        return s.Return(place, value)
+
+    def throw(self, place: Place, exception: Node) -> Node:
+        return s.Throw(place, exception)
+
+    def break_(self, place: Place) -> Node:
+        return s.Jump(place, "break")
+
+    def continue_(self, place: Place) -> Node:
+        return s.Jump(place, "continue")
+
+    def die(self, place: Place) -> Node:
+        return s.Jump(place, "die")
+
+
+class _FileBuilder(_StatementBuilder):
+    def start(self, place: Place, package: s.TypeName | None, *items: Node) -> s.File:
+        return s.File(
+            self.source,
+            package.name if package else "",
+            tuple(item for item in items if isinstance(item, s.TypeName)),
+            tuple(item for item in items if isinstance(item, s.Definition)),
+        )
+
+    package = using = _ExpressionBuilder.type
+
+    def event(self, place: Place, name: Token, *members: _Members) -> Node:
+        return s.Definition(self.at(name), _word(name), True, members)
+
+    def monitor(self, place: Place, name: Token, *members: _Members) -> Node:
+        return s.Definition(self.at(name), _word(name), False, members)
+
+    def variable(self, place: Place, type: s.TypeName, name: Token, value: Node | None = None) -> Node:
+        return s.Declare(self.at(name), type, _word(name), value)
+
+    field = parameter = variable
+
+    def constant(self, place: Place, type: s.TypeName, name: Token, value: Node) -> Node:
+        return s.Declare(self.at(name), type, _word(name), value, constant=True)
+
+    def action(
+        self,
+        place: Place,
+        static: Token | None,
+        name: Token,
+        parameters: tuple[s.Declare, ...] | None,
+        returns: s.TypeName | None,
+        body: s.Block,
+    ) -> Node:
+        return s.Action(self.at(name), _word(name), parameters or (), returns, body, bool(static))

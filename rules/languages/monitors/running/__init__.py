@@ -1,0 +1,1 @@
+"""Monitors at run time: what their generated code calls."""

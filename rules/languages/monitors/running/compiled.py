@@ -1,0 +1,54 @@
+"""Checked and compiled monitors. Nothing here changes during a run."""
+
+from types import CodeType
+from typing import Any
+
+from msgspec import Struct
+
+from keyrig.rules.errors import Place
+from keyrig.rules.plan import specs
+from keyrig.rules.plan.types import EventType, Field
+
+# Names in generated code. The first two are parameters, and each run fills in the others.
+INSTANCE, DEPTH = ".instance", ".depth"
+RUN, CORE, EMIT, EXPLAINING, COUNTING = ".run", ".core", ".emit", ".explaining", ".counting"
+THIS_LISTENER = ".listener"  # the local that a bare `quit()` uses
+
+Labelled = specs.Within | specs.Not | specs.Wait  # the parts of a pattern that misses speak of
+
+
+class Site(Struct, frozen=True):
+    """One `on` statement."""
+
+    name: str  # of the core's pattern, in generated code
+    place: Place
+    pattern: specs.Pattern
+    slots: tuple[EventType, ...]
+    labelled: tuple[Labelled, ...]  # by label
+    late_texts: dict[int, tuple[str, ...]]  # how the values of each late node were written
+    repeatable: frozenset[int]  # the late nodes whose values are plain fields, and so can be read again
+    present_readings: tuple[int, ...] = ()  # the variables that it works out from each reading of a feed
+
+
+class Module:
+    """The code of all monitor files. Each run executes it in its own copy of the namespace."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self.namespace = namespace
+        self.code: list[CodeType] = []
+        self.sites: list[Site] = []
+        self.writes_orders = False
+        self.heard: set[int] = set()  # the event types of its templates
+        self.delivered: dict[int, int] = {}  # the event type of each route and send, by the id of its node
+
+
+class Monitor(Struct, frozen=True):
+    """Actions are given by the names of their generated functions."""
+
+    name: str
+    place: Place
+    module: Module
+    variables: tuple[Field, ...]
+    onload: str
+    ondie: str | None
+    onunload: str | None

@@ -1,0 +1,264 @@
+"""A monitor's instances: their variables, their places in the core, and the work that they have done."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from types import FrameType
+from typing import TYPE_CHECKING, Any, Protocol
+
+from keyrig.rules import _core
+from keyrig.rules._core import FullError, LimitError, RuleError
+from keyrig.rules.languages.monitors.expressions import describe_failure
+from keyrig.rules.languages.monitors.running import limits
+from keyrig.rules.languages.monitors.running.compiled import Monitor
+from keyrig.rules.languages.monitors.running.limits import BYTES_A_STEP, Overrun, Runaway
+from keyrig.rules.languages.monitors.running.values import (
+    ITEM_BYTES,
+    NO_CONTEXT,
+    Context,
+    Counter,
+    deep_copy,
+    held_bytes,
+    text_bytes,
+)
+from keyrig.rules.plan.printing import limit_text
+from keyrig.rules.plan.unknown import UNKNOWN, Undecided, undecided
+from keyrig.rules.run.runtime import Runtime
+
+if TYPE_CHECKING:
+    from random import Random
+
+
+# Steps are handed out in portions, so that generated code only counts down. Python keeps
+# integers this small ready-made.
+_PORTION = 250
+
+
+class Die(Exception):
+    """The `die` statement."""
+
+
+class Shared(Protocol):
+    """What instances use of all that the monitors of a run share."""
+
+    runtime: Runtime
+    core: _core.Core
+    main: Context
+    namespace: dict[str, Any]
+
+    def random(self, instance: "Instance") -> "Random": ...
+    def draw(self, counter: Counter) -> int: ...
+    def subscribe(self, instance: "Instance", channel: str) -> None: ...
+    def unsubscribe(self, instance: "Instance", channel: str) -> None: ...
+    def explain_undecided(self, instance: "Instance", error: Exception) -> None: ...
+
+
+class Instance:
+    """All generated functions take one as their first argument. Its state as plain data is `values`."""
+
+    __slots__ = (
+        "action",
+        "context",
+        "fuel",
+        "network",
+        "owner",
+        "random",
+        "readers",
+        "siblings",
+        "steps",
+        "turn",
+        "values",
+    )
+
+    def __init__(self, siblings: "Instances", context: Context, action: str, values: list[Any]) -> None:
+        self.siblings, self.context, self.values = siblings, context, values
+        self.action = action  # that it started with
+        self.fuel, self.steps, self.turn = _PORTION, 0, -1
+        self.network: Any = None  # its stream queries, once it has any
+        self.random: Random | None = None
+        self.readers: dict[str, _core.Listener] | None = None  # that keep a feed's present reading, by site
+        core = siblings.run.core
+        context.in_core = context.in_core or core.context(context.public, context.number)
+        self.owner = core.owner(context.in_core, self)
+
+    # Limits
+
+    def refuel(self) -> None:
+        """Called when `fuel` has fallen below zero."""
+        spent, self.fuel = _PORTION - self.fuel, _PORTION
+        turn = self.siblings.run.core.turn
+        self.steps = spent + (self.steps if turn == self.turn else 0)
+        self.turn = turn
+        self.siblings.spend(turn, spent)
+        if self.steps > limits.MAX_STEPS:
+            raise Overrun(f"more than {limits.MAX_STEPS:,} steps for one event: does a loop never end?")
+
+    def spend(self, steps: int) -> None:
+        self.fuel -= steps
+        if self.fuel < 0:
+            self.refuel()
+
+    def grow(self, size: int, steps: int = 0) -> None:
+        """Account for about `size` bytes of new values, and spend any further steps that they took."""
+        self.fuel -= steps + size // BYTES_A_STEP
+        if self.fuel < 0:
+            self.refuel()
+        siblings = self.siblings
+        siblings.allowance -= size
+        if siblings.allowance < 0:
+            siblings.measure_memory()
+
+    def long_text(self, text: str) -> str:
+        self.grow(text_bytes(text))
+        return limit_text(text)
+
+    def walked(self, value: Any, needs_all: bool = False) -> Any:
+        """Pay for going through every item of a value, as comparing it does."""
+        pending = [value]
+        while pending:
+            inner = pending.pop()
+            if type(inner) is list or type(inner) is dict:
+                self.spend(1 + len(inner))
+                pending += inner.values() if isinstance(inner, dict) else inner
+            elif needs_all and inner is UNKNOWN:
+                undecided()
+        return value
+
+    def copy(self, value: Any) -> Any:
+        copy, items = deep_copy(value)
+        self.grow(items * ITEM_BYTES, items)
+        return copy
+
+    # Statements
+
+    def spawn(self, action: str, values: list[Any], arguments: list[Any], to: Context | None) -> None:
+        """Start another instance, with copies that generated code has made."""
+        if not self.owner.alive:
+            raise RuleError("an instance that has ended cannot spawn")
+        if to is NO_CONTEXT:
+            raise RuleError('this context variable was never set: give it a value with context("name")')
+        try:
+            self.siblings.start(action, values, arguments, to or self.context, queued=to is not None)
+        except LimitError as error:
+            raise Runaway(str(error)).with_traceback(error.__traceback__) from None
+
+    def subscribe(self, channel: str) -> None:
+        self.grow(limits.LISTENER_BYTES + len(channel))
+        self.siblings.run.subscribe(self, channel)
+
+    def unsubscribe(self, channel: str) -> None:
+        self.spend(len(channel) // BYTES_A_STEP)
+        self.siblings.run.unsubscribe(self, channel)
+
+    def die(self) -> None:
+        raise Die
+
+    def run(self, function: Callable[..., object], arguments: list[Any], queued: bool) -> None:
+        self.owner.start(partial(self._begin, function, arguments), queued)
+
+    def _begin(self, function: Callable[..., object], arguments: list[Any]) -> None:
+        try:
+            function(self, 0, *arguments)
+        except Undecided as error:
+            self.siblings.run.explain_undecided(self, error)
+
+    def keeps_readings(self, site: str, listener: _core.Listener) -> _core.Listener:
+        self.readers = (self.readers or {}) | {site: listener}
+        return listener
+
+    # What the core tells its tags.
+
+    def failed(self, error: Exception) -> bool:
+        self.siblings.report(self, error)
+        return not isinstance(error, FullError)
+
+    def ended(self) -> None:
+        if self.network:
+            self.network.close()
+        self.steps = 0  # so that `ondie` can run after an endless loop
+        self.siblings.remove(self)
+
+
+# Anything else comes from the host program, such as a closed pipe under `print`.
+_OF_THE_RULE = (Die, RuleError, Overrun, LimitError, RecursionError, Undecided)
+
+
+class Instances:
+    """All the instances of one monitor in one run."""
+
+    def __init__(self, run: Shared, monitor: Monitor) -> None:
+        self.run, self.monitor = run, monitor
+        self.living: dict[Instance, None] = {}  # oldest first
+        self.allowance = limits.MAX_HELD_BYTES // 4  # bytes that may be made before the next measurement
+        self._steps, self._turn = 0, -1
+        self._over = False  # stopped or unloaded
+
+    def start(
+        self, action: str, values: list[Any], arguments: list[Any], context: Context, queued: bool
+    ) -> None:
+        """Everything that a spawn carries is plain data. `action` names a generated function."""
+        if len(self.living) >= limits.MAX_INSTANCES:
+            raise Runaway(f"more than {limits.MAX_INSTANCES:,} instances: does the spawning never end?")
+        instance = Instance(self, context, action, values)
+        self.living[instance] = None
+        instance.run(self.run.namespace[action], arguments, queued)
+
+    def spend(self, turn: int, steps: int) -> None:
+        self._steps = steps + (self._steps if turn == self._turn else 0)
+        self._turn = turn
+        if self._steps > limits.MAX_MONITOR_STEPS:
+            raise Runaway(f"its instances took more than {limits.MAX_MONITOR_STEPS:,} steps for one event")
+
+    def measure_memory(self) -> None:
+        """Measure the variables of every instance and running action, and what waits in the core."""
+        in_core, roots = self.run.core.held(self.living)
+        roots += (instance.values for instance in self.living)
+        frame: FrameType | None = sys._getframe()
+        while frame:
+            if frame.f_globals is self.run.namespace:
+                # A name that starts with a dot holds a copy of what an expression last worked out.
+                roots += (value for name, value in frame.f_locals.items() if name[0] != ".")
+            frame = frame.f_back
+        held = in_core + held_bytes(roots)
+        self.allowance = max(limits.MAX_HELD_BYTES // 4, held // 2)
+        if held > limits.MAX_HELD_BYTES:
+            raise Runaway(f"what it holds grew past the limit of {limits.MAX_HELD_BYTES >> 20} MiB")
+
+    def report(self, instance: Instance, error: Exception) -> None:
+        if not isinstance(error, _OF_THE_RULE):
+            raise error
+        if isinstance(error, Die):
+            return
+        name = self.monitor.name
+        outcome = f"{name} was stopped" if isinstance(error, Runaway) else f"this instance of {name} ended"
+        if isinstance(error, FullError):
+            outcome = "the query's aggregates are unknown until it is whole again"
+        self.run.runtime.fail(name, f"{describe_failure(error, self.monitor.place)} ({outcome})")
+        if isinstance(error, Runaway):
+            self._over = True
+            for sibling in list(self.living):
+                sibling.owner.end()
+
+    def remove(self, instance: Instance) -> None:
+        del self.living[instance]
+        self._call(self.monitor.ondie, instance)
+        if not self.living:
+            self._unload(instance)
+
+    def finish(self) -> None:
+        """The run is ending. Instances that still wait do not die, but the monitor unloads."""
+        if self.living and self.monitor.onunload:
+            oldest = next(iter(self.living))
+            oldest.steps = self._steps = 0
+            oldest.owner.start(lambda: self._unload(oldest), False)
+
+    def _unload(self, instance: Instance) -> None:
+        self._call(self.monitor.onunload, instance)
+        self._over = True
+
+    def _call(self, action: str | None, instance: Instance) -> None:
+        if action and not self._over:
+            try:
+                self.run.namespace[action](instance, 0)
+            except _OF_THE_RULE as error:
+                self.report(instance, error)

@@ -1,0 +1,44 @@
+"""What stops a runaway monitor. Limits count work or size, never time, so a replay stops alike."""
+
+from keyrig.rules._core import RuleError
+
+MAX_STEPS = 5_000_000  # of one instance, for one outside event or timer
+MAX_MONITOR_STEPS = 20_000_000  # of all of a monitor's instances, likewise
+MAX_CALL_DEPTH = 500
+MAX_INSTANCES = 100_000  # of one monitor. A context holds nothing without one, so this bounds contexts too.
+MAX_STREAMS = 50_000  # templates, queries and stream listeners of one instance
+MAX_ITEMS = 1_000_000  # in one sequence or dictionary
+MAX_HELD_BYTES = 128 << 20  # by all of a monitor's instances, as values.held_bytes estimates it
+MAX_NESTING = 20  # blocks inside one another, or types inside one another
+MAX_EVENT_VALUES = 10_000  # fields of an event, with those of the events inside it
+
+# A turn of a loop or a call is one step. These cost more.
+OUTPUT_STEPS = 20
+ORDER_STEPS = 1_000
+LISTENER_BYTES = 400  # what an `on` or a subscription is taken to add, until the next measurement
+BYTES_A_STEP = 256  # of a string that is read or made
+
+
+class Overrun(Exception):
+    """An instance passed a limit. Unlike a RuleError, `catch` does not see it."""
+
+
+class Runaway(Overrun):
+    """A monitor passed a limit as a whole, and all of its instances end."""
+
+
+def check_items(count: int) -> None:
+    if count > MAX_ITEMS:
+        raise Overrun(f"a sequence or dictionary grew past the limit of {MAX_ITEMS:,} items")
+
+
+def too_deep() -> None:
+    raise Overrun(f"actions called each other more than {MAX_CALL_DEPTH} deep: does a recursion never end?")
+
+
+class Thrown(RuleError):
+    """The value of a variable of type Exception."""
+
+    def __init__(self, message: str, kind: str = "Exception") -> None:
+        super().__init__(message)
+        self.kind = kind

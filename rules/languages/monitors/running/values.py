@@ -1,0 +1,182 @@
+"""The values that only monitors have, and the defaults, copies and sizes of all values."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import partial
+from typing import Any, Protocol
+
+from keyrig.rules import _core
+from keyrig.rules.plan.printing import clipped, formatter, quote
+from keyrig.rules.plan.types import (
+    BOOLEAN,
+    CONTEXT,
+    DATE,
+    FLOAT,
+    INTEGER,
+    STRING,
+    DictionaryType,
+    EventType,
+    Scalar,
+    SequenceType,
+    Type,
+)
+
+EXCEPTION = Scalar("Exception", "o")
+NOTHING = Scalar("action with no result", "o")
+PRIMITIVES = (BOOLEAN, INTEGER, FLOAT, STRING)
+
+Counter = str | int  # one that all contexts share: a name given by the rules, or one of these
+CONTEXTS, UNIQUE = range(2)
+
+ITEM_BYTES = 32
+_CONTAINER_BYTES = 64
+_MOST_FIELDS = 64
+
+
+class Context:
+    """A context value. Number, name and `public` are all there is to it until an instance starts there."""
+
+    __slots__ = ("__weakref__", "in_core", "name", "number", "public")
+
+    def __init__(self, number: int, name: str, public: bool) -> None:
+        self.number, self.name, self.public = number, name, public
+        self.in_core: _core.Context | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Context, (self.number, self.name, self.public)
+
+    def __lt__(self, other: "Context") -> bool:
+        return self.number < other.number
+
+    def __str__(self) -> str:
+        return f"context({self.number},{quote(self.name)},{str(self.public).lower()})"
+
+
+class Quittable(Protocol):
+    def quit(self) -> None: ...
+
+
+class Handle:
+    """A listener or stream value. It is made before its listener, whose own action may want to quit it."""
+
+    __slots__ = ("listener",)
+
+    def __init__(self) -> None:
+        self.listener: Quittable | None = None
+
+    def quit(self) -> None:
+        if self.listener:
+            self.listener.quit()
+
+    def __str__(self) -> str:
+        return "listener"
+
+
+NO_CONTEXT = Context(0, "", False)
+NO_LISTENER = Handle()
+_DEFAULTS: dict[Type, Any] = {
+    BOOLEAN: False,
+    INTEGER: 0,
+    FLOAT: 0.0,
+    STRING: "",
+    CONTEXT: NO_CONTEXT,
+    DATE: datetime(1970, 1, 1),
+}
+
+
+def default(type: Type) -> Any:
+    match type:
+        case EventType():
+            return [default(field.type) for field in type.fields]
+        case SequenceType():
+            return []
+        case DictionaryType():
+            return {}
+    return Exception("") if type == EXCEPTION else _DEFAULTS.get(type, NO_LISTENER)
+
+
+def is_plain(type: Type) -> bool:
+    """Whether a value can be shared instead of copied."""
+    return type in PRIMITIVES or type == CONTEXT
+
+
+def is_ordered(type: Type, inside: tuple[EventType, ...] = ()) -> bool:
+    """Whether values can be sorted, and so be keys."""
+    if isinstance(type, EventType):
+        return type not in inside and all(is_ordered(field.type, (*inside, type)) for field in type.fields)
+    return is_ordered(type.item, inside) if isinstance(type, SequenceType) else is_plain(type)
+
+
+def shown(type: Type, value: Any) -> str:
+    """A value for people to read, cut short if it is long."""
+    try:
+        return clipped(formatter(type, strict=True, quoted=True)(value))
+    except (_core.RuleError, RecursionError):
+        return "..."
+
+
+def is_flat(event: EventType) -> bool:
+    return all(is_plain(field.type) for field in event.fields)
+
+
+def deep_copy(value: Any) -> tuple[Any, int]:
+    """A copy without listeners, and the number of items in it. What was one container stays one."""
+    root = [value]
+    copies: dict[int, Any] = {}
+    pending: list[Any] = [root]
+    items = 0
+    while pending:
+        copy = pending.pop()
+        items += len(copy)
+        for key, inner in enumerate(copy) if type(copy) is list else copy.items():
+            kind = type(inner)
+            if kind is list or kind is dict:
+                if id(inner) not in copies:
+                    copies[id(inner)] = inner.copy()
+                    pending.append(copies[id(inner)])
+                copy[key] = copies[id(inner)]
+            elif kind is Handle:
+                copy[key] = NO_LISTENER
+    return root[0], items
+
+
+def text_bytes(text: str) -> int:
+    return len(text) if text.isascii() else 4 * len(text)
+
+
+class Holder:
+    """Counts as much as its item."""
+
+    __slots__ = ("item",)
+    item: Any
+
+
+def held_bytes(roots: Iterable[Any]) -> int:
+    """An estimate that is the same on every machine. A string counts each time that it is held."""
+    total = 0
+    seen: set[int] = set()
+    pending = list(roots)
+    while pending:
+        value = pending.pop()
+        kind = type(value)
+        if kind is str:
+            total += text_bytes(value)
+        elif kind is partial:  # a listener's block, or a start, with the values that it was given
+            pending.append(value.args)
+        elif kind is Context:
+            total += len(value.name)
+        elif (kind is list or kind is dict or kind is tuple) and id(value) not in seen:
+            seen.add(id(value))
+            total += _CONTAINER_BYTES + ITEM_BYTES * len(value)
+            # What is longer than any event has items of one type, and numbers need no closer look.
+            if kind is dict:
+                pending += value.values()
+            if len(value) <= _MOST_FIELDS or not isinstance(next(iter(value)), int | float):
+                pending += value
+        elif isinstance(value, Holder):
+            pending.append(value.item)
+    return total
+
+
+def thawed(key: Any) -> Any:
+    return list(map(thawed, key)) if type(key) is tuple else key

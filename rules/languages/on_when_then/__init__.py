@@ -1,0 +1,37 @@
+"""ON/WHEN/THEN rules: the beginner's language."""
+
+from keyrig.rules.errors import InputError, Place, Source
+from keyrig.rules.languages.on_when_then.lowering import lower
+from keyrig.rules.languages.on_when_then.parser import Definition, parse
+from keyrig.rules.languages.on_when_then.streams import Streams, declare_streams
+from keyrig.rules.languages.on_when_then.syntax import RuleDefinition, StreamDefinition
+from keyrig.rules.languages.on_when_then.windows import WindowList, declared_windows
+from keyrig.rules.plan.catalog import Catalog
+from keyrig.rules.plan.model import Plan
+
+
+def declare(sources: list[Source], catalog: Catalog) -> list[Definition]:
+    definitions = [definition for source in sources for definition in parse(source)]
+    declare_streams([each for each in definitions if isinstance(each, StreamDefinition)], catalog)
+    return definitions
+
+
+def build(declared: list[Definition], catalog: Catalog, plan: Plan) -> Plan:
+    streams = Streams(catalog)
+    definitions = [each for each in declared if isinstance(each, StreamDefinition)]
+    windows = WindowList(declared_windows(definitions, streams), len(plan.windows))
+    rules = [each for each in declared if isinstance(each, RuleDefinition)]
+    _require_distinct_names(rules)
+    lowered = [lower(rule, streams, windows) for rule in rules]
+    return Plan((*plan.windows, *windows.windows), (*plan.rules, *lowered), plan.scripts)
+
+
+def _require_distinct_names(rules: list[RuleDefinition]) -> None:
+    first: dict[str, Place] = {}
+    for rule in rules:
+        if rule.given_name and first.setdefault(rule.name, rule.place) is not rule.place:
+            raise InputError(
+                f"there is already a rule called {rule.name}, at {first[rule.name]}",
+                rule.place,
+                "Rename one of the two, so that orders and explanations say which is meant.",
+            )

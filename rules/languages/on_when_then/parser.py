@@ -1,0 +1,230 @@
+"""Turns the text of a rule file into definitions."""
+
+from functools import reduce
+from math import isinf
+from pathlib import Path
+
+from lark import Token
+from msgspec.structs import replace
+
+from keyrig.rules.errors import InputError, Place, Source, did_you_mean
+from keyrig.rules.languages.expressions.tree import (
+    Binary,
+    Call,
+    Index,
+    IsNull,
+    Literal,
+    Member,
+    Name,
+    Node,
+    Unary,
+)
+from keyrig.rules.languages.on_when_then import mistakes
+from keyrig.rules.languages.on_when_then.field_types import FIELD_TYPES
+from keyrig.rules.languages.on_when_then.syntax import (
+    Action,
+    RuleDefinition,
+    Schema,
+    Star,
+    StreamDefinition,
+    Timer,
+    WindowClause,
+)
+from keyrig.rules.languages.parsing.grammar import Builder, Grammar
+from keyrig.rules.plan.durations import UNIT_NS, parse_duration
+from keyrig.rules.plan.types import FLOAT, MAX_INTEGER, Field
+
+MIN_PERIOD_NS = 1_000_000
+
+Definition = StreamDefinition | RuleDefinition
+
+_GRAMMAR = Grammar(Path(__file__).with_name("on_when_then.lark"), terms={}, advise=mistakes.advise)
+_TYPES = FIELD_TYPES | {"float": FLOAT}  # as feeds and monitors call a double
+_UNITS = ("MILLISECONDS", "SECONDS", "MINUTES", "HOURS", "DAYS")
+
+
+def parse(source: Source) -> list[Definition]:
+    definitions: list[Definition] = _GRAMMAR.parse(source, _Definitions(source))
+    return definitions
+
+
+class _Definitions(Builder):
+    def start(self, place: Place, *definitions: Definition) -> list[Definition]:
+        return list(definitions)
+
+    # Streams
+
+    def stream(
+        self,
+        place: Place,
+        path: tuple[Token, ...],
+        fields: tuple[Field, ...] | Schema | None,
+        window: WindowClause | None,
+    ) -> StreamDefinition:
+        return StreamDefinition(self.at(path[0]), ".".join(path), fields, window)
+
+    def fields(self, place: Place, *fields: tuple[Place, Field]) -> tuple[Field, ...]:
+        seen: set[str] = set()
+        for at, field in fields:
+            if field.name in seen:
+                raise InputError(f"there are two fields called {field.name}", at, "Rename one of them.")
+            seen.add(field.name)
+        return tuple(field for _, field in fields)
+
+    def field(self, place: Place, name: Token, kind: Token, nullable: bool | None) -> tuple[Place, Field]:
+        if kind.lower() not in _TYPES:
+            raise InputError(f"'{kind}' is not a type", self.at(kind), mistakes.type_hint(name, kind))
+        return self.at(name), Field(str(name), _TYPES[kind.lower()], bool(nullable))
+
+    def nullable(self, place: Place) -> bool:
+        return True
+
+    def required(self, place: Place) -> bool:
+        return False
+
+    def schema(self, place: Place, file: Token) -> Schema:
+        return Schema(self.at(file), _unquoted(file))
+
+    def time_first(self, place: Place, within_ns: int | None, last: WindowClause | None) -> WindowClause:
+        return replace(last or WindowClause(place), within_ns=within_ns or 0)
+
+    def last_first(self, place: Place, last: WindowClause, within_ns: int | None) -> WindowClause:
+        return self.time_first(place, within_ns, last)
+
+    def keep_all(self, place: Place) -> WindowClause:
+        return WindowClause(place)
+
+    def last(self, place: Place, number: Token, per: Token | None) -> WindowClause:
+        count = self.number(self.at(number), number).value
+        if not isinstance(count, int) or count < 1:
+            raise InputError(
+                "LAST needs a whole number of events, 1 or more", self.at(number), "Write WINDOW LAST 10."
+            )
+        return WindowClause(self.at(number), last=count, per=Name(self.at(per), str(per)) if per else None)
+
+    def duration(self, place: Place, number: Token | None, unit: Token) -> int:
+        if unit.casefold() not in UNIT_NS:
+            counted = " For a number of events, write WINDOW LAST 10." if "event" in unit.lower() else ""
+            hint = did_you_mean(unit, _UNITS) + counted
+            raise InputError(f"'{unit}' is not a unit of time", self.at(unit), hint)
+        at = self.at(number or unit)
+        try:
+            ns = parse_duration(f"{number or 1} {unit}")
+        except ValueError as error:
+            raise InputError(str(error), at) from None
+        if not ns:
+            raise InputError("this time must be longer than zero", at, "Write, for example, 5 SECONDS.")
+        return ns
+
+    # Rules
+
+    def rule(
+        self,
+        place: Place,
+        name: Token | None,
+        on: tuple[Name, ...] | Timer | None,
+        when: Node | None,
+        actions: tuple[Action, ...],
+    ) -> RuleDefinition:
+        return RuleDefinition(place, str(name) if name else None, on or (), when, actions)
+
+    def rule_without_on(
+        self, place: Place, name: Token | None, when: Node, actions: tuple[Action, ...]
+    ) -> RuleDefinition:
+        return self.rule(place, name, None, when, actions)
+
+    def on_streams(self, place: Place, *parts: tuple[Token, ...] | Token) -> tuple[Name, ...]:
+        paths = [part for part in parts if not isinstance(part, Token)]
+        return tuple(Name(self.at(path[0]), ".".join(path)) for path in paths)
+
+    def on_timer(self, place: Place, number: Token | None, unit: Token) -> Timer:
+        period_ns = self.duration(place, number, unit)
+        if period_ns < MIN_PERIOD_NS:
+            raise InputError(
+                "a timer cannot tick more often than once a millisecond",
+                self.at(number or unit),
+                "To act on every event, write ON and the stream's name.",
+            )
+        return Timer(period_ns)
+
+    def actions(self, place: Place, *actions: Action) -> tuple[Action, ...]:
+        return actions
+
+    def action(self, place: Place, path: tuple[Token, ...], arguments: tuple[Node, ...] | None) -> Action:
+        return Action(place, tuple(map(str, path)), arguments)
+
+    def action_arguments(self, place: Place, *arguments: Node) -> tuple[Node, ...]:
+        return arguments
+
+    def on_word(self, place: Place) -> Node:
+        return Name(place, "ON")
+
+    def path(self, place: Place, *words: Token) -> tuple[Token, ...]:
+        return words
+
+    # Expressions
+
+    def binary(self, place: Place, left: Node, operator: Token, right: Node) -> Node:
+        op = "!=" if operator == "<>" else operator.lower()
+        if operator.type == "COMPARE" and any(
+            isinstance(x, Literal) and x.value is None for x in (left, right)
+        ):
+            raise InputError(
+                f"'{operator} NULL' is never true, because a null is unknown and equals nothing",
+                self.at(operator),
+                f"Write {'IS NULL' if op == '=' else 'IS NOT NULL'} after the field instead.",
+            )
+        return Binary(self.at(operator), op, left, right)
+
+    def negation(self, place: Place, operand: Node) -> Node:
+        return Unary(place, "not", operand)
+
+    def sign(self, place: Place, operator: Token, operand: Node) -> Node:
+        return Unary(place, str(operator), operand)
+
+    def is_null(self, place: Place, operand: Node) -> Node:
+        return IsNull(place, operand)
+
+    def is_not_null(self, place: Place, operand: Node) -> Node:
+        return IsNull(place, operand, negated=True)
+
+    def name(self, place: Place, name: Token) -> Node:
+        return Name(place, str(name))
+
+    def member(self, place: Place, target: Node, name: Token) -> Node:
+        return Member(self.at(name), target, str(name))
+
+    def call(self, place: Place, callee: Node, *arguments: Node) -> Node:
+        return Call(place, callee, arguments)
+
+    def index(self, place: Place, target: Node, *keys: Node) -> Node:
+        return Index(place, target, reduce(lambda left, right: Binary(right.place, "and", left, right), keys))
+
+    def star(self, place: Place, star: Token) -> Node:
+        return Star(place)
+
+    def number(self, place: Place, text: Token) -> Literal:
+        value = float(text)
+        if text.isdecimal() and not isinf(value) and (whole := int(text.lstrip("0") or 0)) <= MAX_INTEGER:
+            return Literal(place, whole)
+        if text.isdecimal() or isinf(value):
+            raise InputError(
+                "this number is too large", place, f"An integer goes up to {MAX_INTEGER}, a double to 1e308."
+            )
+        return Literal(place, value)
+
+    def string(self, place: Place, text: Token) -> Node:
+        return Literal(place, _unquoted(text))
+
+    def true(self, place: Place) -> Node:
+        return Literal(place, True)
+
+    def false(self, place: Place) -> Node:
+        return Literal(place, False)
+
+    def null(self, place: Place) -> Node:
+        return Literal(place, None)
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1].replace("''", "'")

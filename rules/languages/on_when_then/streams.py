@@ -1,0 +1,111 @@
+"""Declares streams, and finds the stream or field that a rule names."""
+
+from collections.abc import Sequence
+
+from keyrig.rules.errors import InputError, Place, SchemaField, did_you_mean
+from keyrig.rules.languages.on_when_then.field_types import FIELD_TYPES, type_name
+from keyrig.rules.languages.on_when_then.syntax import Schema, StreamDefinition
+from keyrig.rules.plan.catalog import BUILT_IN, Catalog
+from keyrig.rules.plan.types import EventType, Field
+
+
+def declare_streams(definitions: Sequence[StreamDefinition], catalog: Catalog) -> None:
+    for definition in definitions:
+        if isinstance(definition.fields, Schema):
+            fields = _schema_fields(definition.name, definition.fields, catalog)
+            catalog.declare(definition.name, fields, definition.place)
+        elif definition.fields is not None:
+            catalog.declare(definition.name, definition.fields, definition.place)
+        elif definition.window is None:
+            raise InputError(
+                f"the stream {definition.name} needs its fields",
+                definition.place,
+                f"Write STREAM {definition.name} (Name string, Hits integer), or () if it has none.",
+            )
+    for name, stream in list(catalog.named.items()):
+        # Monitors have no colon in their names, so League:Player is League.Player to them.
+        catalog.named.setdefault(name.replace(":", "."), stream)
+
+
+def _schema_fields(stream: str, schema: Schema, catalog: Catalog) -> tuple[Field, ...]:
+    source = schema.place.source
+    known = [field for field in source.schemas if field.stream == stream]
+    if known and all(field.type in FIELD_TYPES for field in known):
+        return tuple(Field(field.name, FIELD_TYPES[field.type], field.nullable) for field in known)
+    from keyrig.rules.languages.on_when_then.xsd_streams import read_fields
+
+    fields = read_fields(schema.file, _short(stream), schema.place)
+    read = catalog.schemas.setdefault(source, [])
+    read += (SchemaField(stream, field.name, type_name(field.type), field.nullable) for field in fields)
+    return fields
+
+
+class Streams:
+    """Every event type, whoever defined it: keys, feeds, monitors, the host program or STREAM."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._by_short_name: dict[str, list[EventType]] = {}
+        for stream in dict.fromkeys(catalog.named.values()):
+            self._by_short_name.setdefault(_short(stream.name), []).append(stream)
+        self._most_words = 1 + max(name.count(".") for name in catalog.named)
+
+    def find(self, name: str, place: Place) -> EventType | None:
+        """By its full name or, if no other shares it, by its name without the namespace."""
+        if stream := self.catalog.named.get(name) or self.catalog.named.get(name.replace(":", ".")):
+            return stream
+        sharing = self._by_short_name.get(name, [])
+        sharing = [stream for stream in sharing if stream.name not in BUILT_IN] or sharing
+        if len(sharing) > 1:
+            raise InputError(
+                f"more than one stream is called {name}",
+                place,
+                f"Write its full name: {' or '.join(stream.name for stream in sharing[:5])}.",
+            )
+        return sharing[0] if sharing else None
+
+    def split(self, path: Sequence[str], place: Place) -> tuple[EventType, Sequence[str]]:
+        """The stream that a dotted name starts with, and the words after it."""
+        for length in range(min(len(path), self._most_words), 0, -1):
+            if stream := self.find(".".join(path[:length]), place):
+                return stream, path[length:]
+        raise self._unknown(".".join(path[:-1] or path), place)
+
+    def require(self, name: str, place: Place) -> EventType:
+        path = name.split(".")
+        if stream := self.find(name, place):
+            return stream
+        if len(path) > 1 and (stream := self.find(".".join(path[:-1]), place)):
+            raise InputError(
+                f"this needs a whole stream, and {name} is not one",
+                place,
+                f"Write {stream.name} here. A field can be tested after WHEN.",
+            )
+        raise self._unknown(name, place)
+
+    def _unknown(self, name: str, place: Place) -> InputError:
+        hint = suggest(name, [*self.catalog.named, *self._by_short_name])
+        if not hint.startswith("Did"):
+            known = [known for known, of in self.catalog.named.items() if of.name == known not in BUILT_IN]
+            hint = f"Define it with STREAM {name} (Field type, ...). {did_you_mean('', known)}"
+        return InputError(f"there is no stream or key called {name}", place, hint)
+
+
+def position_of(stream: EventType, name: str, place: Place) -> int:
+    position = stream.position(name)
+    if position is not None:
+        return position
+    if stream.is_input:
+        hint = f"A key has no fields. Write ON {stream.name} for a press, or HELD({stream.name}) in WHEN."
+    else:
+        hint = suggest(name, [field.name for field in stream.fields]) or "It has no fields at all."
+    raise InputError(f"{stream.name} has no field called {name}", place, hint)
+
+
+def suggest(word: str, names: Sequence[str]) -> str:
+    same_letters = any(name.casefold() == word.casefold() for name in names)
+    return did_you_mean(word, names) + (" Capital letters matter in names." if same_letters else "")
+
+
+def _short(name: str) -> str:
+    return name.replace(":", ".").rpartition(".")[2]

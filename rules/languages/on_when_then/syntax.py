@@ -1,0 +1,56 @@
+"""What a rule file says, before any name in it is looked up."""
+
+from os.path import basename
+
+from msgspec import Struct
+
+from keyrig.rules.errors import Place
+from keyrig.rules.languages.expressions.tree import Name, Node
+from keyrig.rules.plan.types import Field
+
+
+class Star(Node, frozen=True):
+    """The `*` of `Player[Team=*]` or `COUNT(*)`."""
+
+
+class WindowClause(Struct, frozen=True):
+    """With neither limit, it is WINDOW ALL."""
+
+    place: Place
+    within_ns: int = 0
+    last: int = 0
+    per: Name | None = None
+
+
+class Schema(Struct, frozen=True):
+    place: Place
+    file: str
+
+
+class StreamDefinition(Struct, frozen=True):
+    place: Place
+    name: str
+    fields: tuple[Field, ...] | Schema | None  # None: it gives a window to an event defined elsewhere
+    window: WindowClause | None
+
+
+class Action(Struct, frozen=True):
+    place: Place
+    path: tuple[str, ...]
+    arguments: tuple[Node, ...] | None  # None: no brackets
+
+
+class Timer(Struct, frozen=True):
+    period_ns: int
+
+
+class RuleDefinition(Struct, frozen=True):
+    place: Place
+    given_name: str | None
+    on: tuple[Name, ...] | Timer  # empty without ON
+    when: Node | None
+    actions: tuple[Action, ...]
+
+    @property
+    def name(self) -> str:
+        return self.given_name or f"{basename(self.place.source.name)}:{self.place.line}"

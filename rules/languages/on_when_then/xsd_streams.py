@@ -1,0 +1,153 @@
+"""Reads a stream's fields from an XML schema, and from nowhere but the rule file's own folder."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from keyrig.rules.errors import MAX_SOURCE_BYTES, InputError, Place, did_you_mean, printable
+from keyrig.rules.plan.types import BOOLEAN, DATE, FLOAT, INTEGER, STRING, Field, Type
+
+_XS = "{http://www.w3.org/2001/XMLSchema}"
+# An integer is also a decimal, so it is tried first. Any other simple type is kept as its text.
+_TYPES = {
+    "integer": INTEGER,
+    "decimal": FLOAT,
+    "double": FLOAT,
+    "float": FLOAT,
+    "boolean": BOOLEAN,
+    "date": DATE,
+    "dateTime": DATE,
+}
+_NEARBY = "Keep the schema, and all that it includes or imports, in the rule file's folder or below it."
+
+
+def read_fields(file: str, stream: str, place: Place) -> tuple[Field, ...]:
+    """The children, then the attributes, of the element or type called `stream`, or of the only one."""
+    schema = _load(file, place)
+    records = {name: kind for name, kind in schema.types.items() if kind.is_complex()}
+    elements = {name: each.type for name, each in schema.elements.items() if each.type.is_complex()}
+    candidates = elements or records
+    record = (records | elements).get(stream)
+    if record is None and len(candidates) == 1:
+        [record] = candidates.values()
+    if record is None:
+        raise InputError(
+            f"{file} has no element or complex type called {stream}",
+            place,
+            did_you_mean(stream, records | elements) or "Give it an element that holds the fields.",
+        )
+    try:
+        return _named_for_rules(_fields(record, schema))
+    except _NotFlat as error:
+        raise InputError(
+            f"in {file}, {error}", place, "A stream is flat: each field holds one simple value, or null."
+        ) from None
+
+
+class _NotFlat(Exception):
+    pass
+
+
+def _load(file: str, place: Place) -> Any:
+    try:
+        import xmlschema
+    except ImportError:
+        raise InputError(
+            "reading an XSD needs the xmlschema library, which is not installed",
+            place,
+            "Install keyrig's xsd extra (pip install '.[xsd]' in the keyrig folder), "
+            "or list the fields here: STREAM Name (Field type, ...).",
+        ) from None
+    path = _locate(file, place)
+    with warnings.catch_warnings():
+        # An include or import that fails is only a warning there, and the schema would lack fields.
+        warnings.simplefilter("error", xmlschema.XMLSchemaIncludeWarning)
+        warnings.simplefilter("error", xmlschema.XMLSchemaImportWarning)
+        try:
+            return xmlschema.XMLSchema(
+                path.as_uri(),
+                base_url=_folder(place).as_uri() + "/",
+                allow="sandbox",
+                defuse="always",
+                use_fallback=False,
+            )
+        except (xmlschema.XMLSchemaException, Warning, SyntaxError, ValueError, RecursionError) as error:
+            reason = str(getattr(error, "message", error)).strip().partition("\n")[0]
+            blocked = "block access" in reason
+            raise InputError(
+                f"{file} cannot be used as a schema: {printable(reason)}",
+                place,
+                f"Nothing is read from the network. {_NEARBY}" if blocked else "",
+            ) from None
+
+
+def _folder(place: Place) -> Path:
+    return Path(place.source.name).parent.resolve()
+
+
+def _locate(file: str, place: Place) -> Path:
+    if "://" in file:
+        raise InputError("a schema is never read from the network", place, f"Save a copy. {_NEARBY}")
+    try:
+        path = (_folder(place) / file.replace("\\", "/")).resolve()
+        found = path.is_file()
+    except (OSError, ValueError, RuntimeError):
+        raise InputError(f"{printable(file)} cannot be the name of a file", place, _NEARBY) from None
+    if not path.is_relative_to(_folder(place)):
+        raise InputError(f"{printable(file)} is outside the rule file's folder", place, _NEARBY)
+    if not found:
+        raise InputError(f"there is no file {printable(file)} in {_folder(place)}", place, _NEARBY)
+    if path.stat().st_size > MAX_SOURCE_BYTES:
+        raise InputError(f"{file} is larger than the limit of 1 MiB", place, "Keep only this stream in it.")
+    return path
+
+
+def _named_for_rules(fields: Iterator[Field]) -> tuple[Field, ...]:
+    """XML names may hold dashes and dots, which a rule would read as signs."""
+    named: dict[str, Field] = {}
+    for field in fields:
+        name = re.sub(r"\W", "_", field.name)
+        if name in named:
+            raise _NotFlat(f"there are two fields called {name}")
+        named[name] = Field(name, field.type, field.nullable)
+    return tuple(named.values())
+
+
+def _fields(record: Any, schema: Any) -> Iterator[Field]:
+    if record.has_simple_content():
+        yield Field("value", _type(record.content, "value", schema))
+    else:
+        yield from _children(record.content, False, schema)
+    for name, attribute in record.attributes.items():
+        if name is not None and attribute.use != "prohibited":  # None is xs:anyAttribute
+            local = attribute.local_name
+            yield Field(local, _type(attribute.type, local, schema), attribute.use != "required")
+
+
+def _children(particle: Any, optional: bool, schema: Any) -> Iterator[Field]:
+    model = getattr(particle, "model", None)
+    name = f"xs:{model}" if model else particle.local_name
+    if name is None:
+        raise _NotFlat("xs:any does not say which fields there are")
+    if particle.max_occurs == 0:
+        return
+    if particle.max_occurs != 1:
+        raise _NotFlat(f"{name} may repeat")
+    optional = optional or particle.min_occurs == 0
+    if model:
+        for part in particle:
+            yield from _children(part, optional or (model == "choice" and len(particle) > 1), schema)
+    else:
+        yield Field(name, _type(particle.type, name, schema), optional or particle.nillable)
+
+
+def _type(kind: Any, name: str, schema: Any) -> Type:
+    if kind.name == f"{_XS}anyType":
+        return STRING
+    if kind.is_complex():
+        raise _NotFlat(f"{name} has elements or attributes of its own")
+    if kind.is_list() or kind.is_union():
+        return STRING
+    return next((ours for xs, ours in _TYPES.items() if kind.is_derived(schema.maps.types[_XS + xs])), STRING)

@@ -1,0 +1,1 @@
+"""What the parsers share: grammars, and strict TOML."""

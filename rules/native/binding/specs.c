@@ -1,0 +1,285 @@
+/* Reads the structs of rules/plan/specs.py, by the names of their classes and attributes. */
+#include "binding.h"
+
+#define COUNT_OF(array) (int)(sizeof(array) / sizeof *(array))
+
+/* In the order of kr_operator. */
+static const char *const OPERATORS[] = {"Template", "Wait", "At", "Within", "Not", "All", "And", "Or", "Xor", "FollowedBy"};
+#define AS_ENTRY(name, text, operands) {text, operands},
+static const struct { const char *name; int operands; } OPERATIONS[] = {KR_OPERATIONS(AS_ENTRY)};
+
+static int class_among(PyObject *object, const char *const *names, int count)
+{
+    PyObject *name = PyType_GetName(Py_TYPE(object));
+    int found = count - 1;
+    while (name && found >= 0 && PyUnicode_CompareWithASCIIString(name, names[found]) != 0)
+        found--;
+    if (name && found < 0)
+        PyErr_Format(PyExc_TypeError, "%R does not belong here", object);
+    Py_XDECREF(name);
+    return name ? found : -1;
+}
+
+/* These three do nothing once an error is set, so that a run of them needs one check at its end.
+ * The structs are frozen and the caller holds the outermost, so what is in them can be borrowed. */
+
+static PyObject *part(PyObject *object, const char *name)
+{
+    PyObject *found = PyErr_Occurred() ? NULL : PyObject_GetAttrString(object, name);
+    Py_XDECREF(found);
+    return found;
+}
+
+static int64_t ranged(PyObject *object, int64_t low, int64_t high)
+{
+    int64_t value = PyErr_Occurred() ? low : PyLong_AsLongLong(object);
+    if (!PyErr_Occurred() && (value < low || value > high))
+        PyErr_Format(PyExc_ValueError, "%R is out of range in a plan", object);
+    return PyErr_Occurred() ? low : value;
+}
+
+static PyObject *item(PyObject *sequence, Py_ssize_t at)
+{
+    if (PyErr_Occurred())
+        return NULL;
+    if (PyList_Check(sequence))
+        return at < PyList_Size(sequence) ? PyList_GetItem(sequence, at) : NULL;
+    return at < PyTuple_Size(sequence) ? PyTuple_GetItem(sequence, at) : NULL;
+}
+
+#define EACH_ITEM(each, sequence)                                                                  \
+    for (struct { PyObject *all, *one; Py_ssize_t at; } each = {sequence, NULL, 0};                \
+         (each.one = item(each.all, each.at)); each.at++)
+
+static int64_t number(PyObject *object, const char *name, int64_t low, int64_t high)
+{
+    return ranged(part(object, name), low, high);
+}
+
+static kr_test read_test(PyObject *test, int64_t fields)
+{
+    return (kr_test){
+        .field = (uint8_t)number(test, "field", 0, fields - 1),
+        .op = (uint8_t)number(test, "op", KR_EQ, KR_NOT_NULL),
+    };
+}
+
+/* The `value` of each of these tests or terms. */
+static kr_event *read_values_of(PyObject *holders)
+{
+    PyObject *values = PyErr_Occurred() ? NULL : PyList_New(0);
+    EACH_ITEM(holder, holders)
+        append_new(values, Py_XNewRef(part(holder.one, "value")));
+    kr_event *constants = PyErr_Occurred() ? NULL : read_constants(values);
+    Py_XDECREF(values);
+    return constants;
+}
+
+static void read_template(const Core *core, PyObject *node, size_t slots, kr_pattern *pattern)
+{
+    pattern->type = (uint32_t)number(node, "type", 0, (int64_t)core->engine.types.count - 1);
+    pattern->slot = (int)number(node, "slot", -1, (int64_t)slots - 1);
+    pattern->mode = (kr_mode)number(node, "mode", KR_NORMAL, KR_COMPLETED);
+    EACH_ITEM(each, part(node, "tests")) {
+        kr_test test = read_test(each.one, core->engine.types.items[pattern->type].count);
+        if (test.op < KR_IS_NULL)
+            test.value = kr_integer(number(each.one, "value", 0, INT32_MAX - 1));
+        KR_APPEND(pattern->tests, test);
+    }
+}
+
+kr_pattern *read_pattern(Core *core, PyObject *node, size_t slots, int depth)
+{
+    int operator = node ? class_among(node, OPERATORS, COUNT_OF(OPERATORS)) : -1;
+    if (operator < 0 || !(depth < KR_MAX_PATTERN_DEPTH || fail(PyExc_ValueError, "the event expression nests too deeply")))
+        return NULL;
+    kr_pattern *pattern = kr_new(sizeof *pattern);
+    pattern->operator = (kr_operator)operator;
+    pattern->late = operator <= KR_WITHIN ? (int)number(node, "late", KR_NO_LABEL, INT32_MAX) : KR_NO_LABEL;
+    if (operator == KR_TEMPLATE)
+        read_template(core, node, slots, pattern);
+    if (operator == KR_WAIT || operator == KR_WITHIN)
+        pattern->value = (size_t)number(node, "value", 0, INT32_MAX - 1);
+    bool has_label = operator == KR_WITHIN || operator == KR_NOT || operator == KR_WAIT;
+    pattern->label = has_label ? (int)number(node, "label", KR_NO_LABEL, INT32_MAX) : KR_NO_LABEL;
+    if (operator >= KR_WITHIN)
+        pattern->left = read_pattern(core, part(node, operator >= KR_AND ? "left" : "operand"), slots, depth + 1);
+    if (operator >= KR_AND)
+        pattern->right = read_pattern(core, part(node, "right"), slots, depth + 1);
+    if (PyErr_Occurred()) {
+        kr_pattern_free(pattern);
+        return NULL;
+    }
+    if (!(pattern = kr_pattern_finish(&core->engine, pattern)))
+        fail(PyExc_ValueError, "this `all` would repeat for ever without waiting for anything");
+    return pattern;
+}
+
+static kr_window *hold_window(const Core *core, PyObject *object)
+{
+    kr_window *window = PyErr_Occurred() ? NULL : unwrap(object, WindowType, core);
+    if (window)
+        kr_part_hold(&window->part);
+    return window;
+}
+
+static kr_input *read_input(const Core *core, PyObject *object)
+{
+    int64_t type = ranged(object, 0, (int64_t)core->engine.types.count - 1);
+    kr_input *input = PyErr_Occurred() ? NULL : core->engine.types.items[type].input;
+    if (!input && !PyErr_Occurred())
+        fail(PyExc_ValueError, "that event type is not an input");
+    return input;
+}
+
+static int read_operation(PyObject *name)
+{
+    for (int found = 0; name && PyUnicode_Check(name) && found < COUNT_OF(OPERATIONS); found++)
+        if (PyUnicode_CompareWithASCIIString(name, OPERATIONS[found].name) == 0)
+            return found;
+    if (name)
+        PyErr_Format(PyExc_ValueError, "there is no operation %R", name);
+    return -1;
+}
+
+static void read_details(Core *core, PyObject *term, size_t fields, kr_expression *expression)
+{
+    kr_operation operation = expression->operation;
+    if (operation == KR_CONSTANT) {
+        PyObject *alone = PyTuple_Pack(1, term);
+        expression->constant = read_values_of(alone);
+        Py_XDECREF(alone);
+    } else if (operation == KR_FIELD) {
+        expression->position = (size_t)number(term, "value", 0, (int64_t)fields - 1);
+    } else if (operation == KR_LEVEL) {
+        expression->input = read_input(core, part(term, "value"));
+    } else if (operation == KR_CALL) {
+        expression->function = kr_host_hold(part(term, "value"));
+    } else if (operation == KR_COMPARE) {
+        expression->comparison = (kr_op)number(term, "value", KR_EQ, KR_NOT_NULL);
+        expression->ieee = number(term, "ieee", 0, 1);
+    } else if ((operation == KR_AGGREGATE || operation == KR_KEY) &&
+               (expression->window = hold_window(core, part(term, "window")))) {
+        const kr_window_spec *spec = &expression->window->spec;
+        size_t count = operation == KR_KEY ? spec->group.count : spec->layout.aggregates.count;
+        expression->position = (size_t)number(term, "value", 0, (int64_t)count - 1);
+        expression->needs_whole = number(term, "needs_whole", 0, 1);
+        if (!PyErr_Occurred() && expression->operands.count && expression->operands.count != spec->group.count)
+            fail(PyExc_ValueError, "the key has the wrong length");
+    }
+}
+
+bool read_expression(Core *core, PyObject *term, size_t fields, kr_expression *expression, int depth)
+{
+    int operation = read_operation(part(term, "operation"));
+    if (operation < 0 || !(depth < KR_MAX_EXPRESSION_DEPTH || fail(PyExc_ValueError, "the expression nests too deeply")))
+        return false;
+    expression->operation = (kr_operation)operation;
+    expression->line = (int)number(term, "line", 0, INT32_MAX);
+    EACH_ITEM(each, part(term, "operands")) {
+        kr_expression operand = {0};
+        read_expression(core, each.one, fields, &operand, depth + 1);
+        KR_APPEND(expression->operands, operand);
+    }
+    int wanted = OPERATIONS[operation].operands;
+    if (!PyErr_Occurred() && wanted >= 0 && expression->operands.count != (size_t)wanted)
+        fail(PyExc_ValueError, "an operation has the wrong number of operands");
+    read_details(core, term, fields, expression);
+    return !PyErr_Occurred();
+}
+
+static kr_output read_output(Core *core, PyObject *object, size_t fields)
+{
+    PyObject *target = part(object, "target");
+    kr_output output = {.tally = -1, .shows_state = number(object, "shows_state", 0, 1)};
+    if (target && PyLong_Check(target))
+        output.tally = (int)ranged(target, 0, KR_TALLIES - 1);
+    else
+        output.handle = kr_host_hold(target);
+    EACH_ITEM(each, part(object, "values")) {
+        kr_expression value = {0};
+        read_expression(core, each.one, fields, &value, 0);
+        KR_APPEND(output.values, value);
+    }
+    return output;
+}
+
+bool read_action(Core *core, PyObject *object, size_t fields, kr_action *action)
+{
+    if (PyCallable_Check(object)) {
+        KR_APPEND(action->outputs, ((kr_output){.handle = kr_host_hold(object), .tally = -1}));
+    } else if (object != Py_None) {
+        PyObject *on_refused = part(object, "on_refused");
+        action->on_refused = kr_host_hold(on_refused == Py_None ? NULL : on_refused);
+        action->orders = number(object, "orders", 0, 1);
+        EACH_ITEM(each, part(object, "outputs")) {
+            kr_output output = read_output(core, each.one, fields);
+            KR_APPEND(action->outputs, output);
+        }
+    }
+    return !PyErr_Occurred();
+}
+
+static void read_field_list(PyObject *positions, kr_field_list *list)
+{
+    EACH_ITEM(each, positions)
+        if (list->count < KR_MAX_FIELDS || fail(PyExc_ValueError, "a key has too many fields"))
+            list->fields[list->count++] = (uint8_t)ranged(each.one, 0, KR_MAX_FIELDS - 1);
+}
+
+bool read_window_spec(PyObject *object, kr_window_spec *spec)
+{
+    spec->within_ns = number(object, "within_ns", 0, INT64_MAX);
+    int64_t retain = number(object, "retain", 0, INT64_MAX);
+    spec->retain = retain > KR_MAX_ROWS ? KR_MAX_ROWS + 1 : (size_t)retain;
+    spec->running = number(object, "running", 0, 1);
+    spec->removable = number(object, "removable", 0, 1);
+    spec->manual = number(object, "manual", 0, 1);
+    spec->voided_by_loss = number(object, "voided_by_loss", 0, 1);
+    spec->loss_leaves_gap = number(object, "loss_leaves_gap", 0, 1);
+    spec->outlasts_overflow = number(object, "outlasts_overflow", 0, 1);
+    spec->ages_after_events = number(object, "ages_after_events", 0, 1);
+    spec->forgets_fields = number(object, "forgets_fields", 0, 1);
+    read_field_list(part(object, "partition"), &spec->partition);
+    read_field_list(part(object, "group"), &spec->group);
+    EACH_ITEM(each, part(object, "aggregates")) {
+        kr_aggregate aggregate = {.function = (kr_function)number(each.one, "function", KR_COUNT, KR_LAST)};
+        aggregate.field = (int)number(each.one, "field", aggregate.function <= KR_DISTINCT ? -1 : 0, KR_MAX_FIELDS - 1);
+        KR_APPEND(spec->layout.aggregates, aggregate);
+    }
+    spec->constants = read_values_of(part(object, "where"));
+    EACH_ITEM(each, part(object, "where")) {
+        kr_test test = read_test(each.one, KR_MAX_FIELDS);
+        test.value = spec->constants->values[each.at];
+        KR_APPEND(spec->where, test);
+    }
+    if (!PyErr_Occurred() && spec->running && (spec->within_ns || spec->retain || spec->removable))
+        fail(PyExc_ValueError, "nothing can leave a running window");
+    return !PyErr_Occurred();
+}
+
+bool read_check_spec(Core *core, PyObject *object, kr_checking *given)
+{
+    given->consume = number(object, "consume", 0, 1);
+    given->fires_when = (kr_firing)number(object, "fires_when", KR_BECOMES_TRUE, KR_VALUE_CHANGES);
+    given->forgets_empty_keys = number(object, "forgets_empty_keys", 0, 1);
+    EACH_ITEM(each, part(object, "evidence")) {
+        kr_window *window = hold_window(core, each.one);
+        if (window)
+            KR_APPEND(given->evidence, window);
+    }
+    read_expression(core, part(object, "condition"), 0, &given->condition, 0);
+    given->has_veto = part(object, "veto") != Py_None;
+    return given->has_veto ? read_expression(core, part(object, "veto"), 0, &given->veto, 0) : !PyErr_Occurred();
+}
+
+bool read_observer_tests(const Core *core, PyObject *tests, kr_observing *given)
+{
+    given->constants = read_values_of(tests);
+    EACH_ITEM(each, tests) {
+        kr_test test = read_test(each.one, core->engine.types.items[given->type].count);
+        test.value = given->constants->values[each.at];
+        KR_APPEND(given->tests, test);
+    }
+    return !PyErr_Occurred();
+}

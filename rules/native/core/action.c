@@ -1,0 +1,67 @@
+#include "action.h"
+
+#include <stdlib.h>
+
+#define EACH_OUTPUT(output, action)                                                                \
+    for (kr_output *output = (action)->outputs.items;                                              \
+         output && output < (action)->outputs.items + (action)->outputs.count; output++)
+
+KR_NOINLINE static bool put_out(const kr_output *output, kr_owner *owner, const kr_value *fields)
+{
+    size_t count = output->values.count, size = (count + 1) * sizeof(kr_value);
+    kr_evaluation evaluation = {.engine = owner->engine, .fields = fields};
+    kr_value *values = kr_alloc(size);
+    for (size_t i = 0; i < count; i++)
+        values[i] = kr_evaluate(&output->values.items[i], &evaluation);
+    bool went_well = evaluation.failed || output->tally >= 0 || kr_host_output(owner, output->handle, values, count);
+    kr_free(values, size);
+    return kr_evaluation_end(&evaluation, owner) && went_well;
+}
+
+static inline bool run(const kr_output *output, kr_owner *owner, const kr_value *fields)
+{
+    if ((output->tally < 0 || output->values.count) && !put_out(output, owner, fields))
+        return false;
+    if (output->tally >= 0)
+        owner->engine->tallies[output->tally]++;
+    return true;
+}
+
+inline void kr_action_run(const kr_action *action, kr_owner *owner, const kr_value *fields)
+{
+    if (KR_UNLIKELY(owner->engine->by_level) && action->orders) {
+        kr_host_run(owner, action->on_refused);
+        return;
+    }
+    EACH_OUTPUT(output, action)
+        if (kr_owner_is_paused(owner) || !run(output, owner, fields))
+            return;
+}
+
+void kr_action_show_state(const kr_action *action, kr_owner *owner)
+{
+    EACH_OUTPUT(output, action)
+        if (output->shows_state && (kr_owner_is_paused(owner) || !run(output, owner, NULL)))
+            return;
+}
+
+void kr_action_silence(kr_action *action)
+{
+    kr_drop_handle(&action->on_refused);
+    EACH_OUTPUT(output, action) {
+        kr_drop_handle(&output->handle);
+        for (size_t i = 0; i < output->values.count; i++)
+            kr_expression_silence(&output->values.items[i]);
+    }
+}
+
+void kr_action_free(kr_action *action)
+{
+    kr_action_silence(action);
+    EACH_OUTPUT(output, action) {
+        for (size_t i = 0; i < output->values.count; i++)
+            kr_expression_free(&output->values.items[i]);
+        free(output->values.items);
+    }
+    free(action->outputs.items);
+}

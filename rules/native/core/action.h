@@ -1,0 +1,29 @@
+/* What a rule does when it fires: a list of outputs, each with values that the core works out for it. */
+#ifndef KR_ACTION_H
+#define KR_ACTION_H
+
+#include "expression.h"
+
+typedef struct {
+    KR_VECTOR(kr_expression) values;
+    void *handle;
+    int tally;        /* which of the engine's tallies to raise instead of calling the handle, or -1 */
+    bool shows_state; /* such as an LED that is lit while a condition holds */
+} kr_output;
+
+/* All zeros does nothing. */
+typedef struct {
+    KR_VECTOR(kr_output) outputs;
+    bool orders;      /* so it does not run in a turn that only the reading of a level began */
+    void *on_refused; /* is then called instead, if there is one */
+} kr_action;
+
+/* An output that fails is reported, and the rest are skipped. The caller holds the action's part. */
+void kr_action_run(const kr_action *action, kr_owner *owner, const kr_value *fields);
+/* Runs only the outputs that show a state. */
+void kr_action_show_state(const kr_action *action, kr_owner *owner);
+
+void kr_action_silence(kr_action *action); /* let go of callbacks, which may refer back to the part */
+void kr_action_free(kr_action *action);
+
+#endif

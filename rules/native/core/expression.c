@@ -1,0 +1,287 @@
+#include "expression.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define EACH_OPERAND(operand, expression)                                                          \
+    for (kr_expression *operand = (expression)->operands.items;                                    \
+         operand && operand < (expression)->operands.items + (expression)->operands.count; operand++)
+
+static const kr_value UNKNOWN = {.kind = KR_NULL};
+
+static kr_truth truth_of(const kr_expression *expression, kr_evaluation *evaluation);
+static kr_value compound_value(const kr_expression *expression, kr_evaluation *evaluation);
+
+KR_NOINLINE static kr_value fail(const kr_expression *expression, kr_evaluation *evaluation, kr_failure failure)
+{
+    if (!evaluation->failed)
+        kr_host_raise(failure, expression->line);
+    evaluation->failed = true;
+    return UNKNOWN;
+}
+
+KR_NOINLINE static kr_group *group_named(const kr_expression *expression, kr_evaluation *evaluation)
+{
+    kr_value key[KR_MAX_FIELDS];
+    for (size_t i = 0; i < expression->operands.count; i++)
+        key[i] = compound_value(&expression->operands.items[i], evaluation);
+    return (kr_group *)kr_keyed_find(&expression->window->by_key, (kr_key){key, NULL, expression->operands.count});
+}
+
+static inline kr_value aggregate_value(const kr_expression *expression, kr_evaluation *evaluation)
+{
+    kr_window *window = expression->window;
+    kr_window_catch_up(window);
+    if (KR_UNLIKELY(window->gap) && (window->gap == KR_OVERFLOW_GAP || expression->needs_whole))
+        return UNKNOWN;
+    kr_group *group = KR_UNLIKELY(expression->operands.count) ? group_named(expression, evaluation) : window->focus;
+    kr_value value = kr_window_value(window, group, expression->position);
+    return KR_UNLIKELY(value.kind == KR_TOO_LARGE) ? fail(expression, evaluation, KR_INTEGER_OVERFLOW) : value;
+}
+
+/* The commonest operands take no call. */
+static KR_INLINE kr_value value_of(const kr_expression *expression, kr_evaluation *evaluation)
+{
+    if (expression->operation == KR_CONSTANT)
+        return expression->constant->values[0];
+    if (expression->operation == KR_AGGREGATE)
+        return aggregate_value(expression, evaluation);
+    if (expression->operation == KR_FIELD)
+        return evaluation->fields[expression->position];
+    return compound_value(expression, evaluation);
+}
+
+/* Arithmetic */
+
+static kr_value on_reals(kr_operation operation, double left, double right)
+{
+    switch (operation) {
+    case KR_ADD: return kr_real(left + right);
+    case KR_SUBTRACT: return kr_real(left - right);
+    case KR_MULTIPLY: return kr_real(left * right);
+    case KR_DIVIDE: return kr_real(left / right);
+    default: return kr_real(fmod(left, right));
+    }
+}
+
+static kr_value on_integers(const kr_expression *expression, kr_evaluation *evaluation, int64_t left, int64_t right)
+{
+    kr_operation operation = expression->operation;
+    int64_t result = 0;
+    bool overflows = false;
+    if (operation == KR_ADD)
+        overflows = __builtin_add_overflow(left, right, &result);
+    else if (operation == KR_SUBTRACT)
+        overflows = __builtin_sub_overflow(left, right, &result);
+    else if (operation == KR_MULTIPLY)
+        overflows = __builtin_mul_overflow(left, right, &result);
+    else if (right == 0)
+        return fail(expression, evaluation, KR_DIVISION_BY_ZERO);
+    else if (right == -1) /* which the processor refuses for the least integer */
+        overflows = operation == KR_DIVIDE && __builtin_sub_overflow(0, left, &result);
+    else
+        result = operation == KR_DIVIDE ? left / right : left % right;
+    return overflows ? fail(expression, evaluation, KR_INTEGER_OVERFLOW) : kr_integer(result);
+}
+
+static inline double as_real(kr_value number)
+{
+    return number.kind == KR_REAL ? number.real : (double)number.integer;
+}
+
+static kr_value of_two(const kr_expression *expression, kr_evaluation *evaluation)
+{
+    kr_value left = value_of(&expression->operands.items[0], evaluation);
+    kr_value right = value_of(&expression->operands.items[1], evaluation);
+    if (left.kind == KR_NULL || right.kind == KR_NULL)
+        return UNKNOWN;
+    if (left.kind == KR_INTEGER && right.kind == KR_INTEGER)
+        return on_integers(expression, evaluation, left.integer, right.integer);
+    return on_reals(expression->operation, as_real(left), as_real(right));
+}
+
+static kr_value of_one(const kr_expression *expression, kr_evaluation *evaluation)
+{
+    kr_value number = value_of(expression->operands.items, evaluation);
+    if (number.kind == KR_NULL)
+        return UNKNOWN;
+    if (expression->operation == KR_TO_FLOAT)
+        return kr_real(as_real(number));
+    if (number.kind == KR_REAL)
+        return kr_real(expression->operation == KR_NEGATE ? -number.real : fabs(number.real));
+    if (number.integer == INT64_MIN)
+        return fail(expression, evaluation, KR_INTEGER_OVERFLOW);
+    return kr_integer(expression->operation == KR_NEGATE || number.integer < 0 ? -number.integer : number.integer);
+}
+
+/* The rest */
+
+KR_NOINLINE static kr_value call(const kr_expression *expression, kr_evaluation *evaluation)
+{
+    size_t count = expression->operands.count, size = (count + 1) * sizeof(kr_value);
+    kr_value *arguments = kr_alloc(size), value = UNKNOWN;
+    for (size_t i = 0; i < count; i++)
+        arguments[i] = value_of(&expression->operands.items[i], evaluation);
+    if (expression->function && !evaluation->failed) {
+        void *result = kr_host_call(expression->function, arguments, count, expression->line, &value);
+        evaluation->failed = !result;
+        KR_APPEND(evaluation->results, result);
+    }
+    kr_free(arguments, size);
+    return evaluation->failed ? UNKNOWN : value;
+}
+
+KR_NOINLINE static kr_value compound_value(const kr_expression *expression, kr_evaluation *evaluation)
+{
+    switch (expression->operation) {
+    case KR_CONSTANT: case KR_FIELD: case KR_AGGREGATE:
+        return value_of(expression, evaluation);
+    case KR_KEY:
+        return expression->window->focus->keyed.key->values[expression->position];
+    case KR_NOW:
+        return kr_integer(evaluation->engine->now_ns);
+    case KR_CALL:
+        return call(expression, evaluation);
+    case KR_ADD: case KR_SUBTRACT: case KR_MULTIPLY: case KR_DIVIDE: case KR_REMAINDER:
+        return of_two(expression, evaluation);
+    case KR_NEGATE: case KR_ABSOLUTE: case KR_TO_FLOAT:
+        return of_one(expression, evaluation);
+    default: {
+        kr_truth truth = truth_of(expression, evaluation);
+        return truth == KR_UNKNOWN ? UNKNOWN : (kr_value){.integer = truth == KR_TRUE, .kind = KR_BOOLEAN};
+    }
+    }
+}
+
+static KR_INLINE kr_truth compare(const kr_expression *expression, kr_evaluation *evaluation)
+{
+    kr_value left = value_of(&expression->operands.items[0], evaluation);
+    kr_value right = value_of(&expression->operands.items[1], evaluation);
+    if (KR_UNLIKELY(kr_is_nan(&left) || kr_is_nan(&right)) && !expression->ieee)
+        left.kind = KR_NULL;
+    return kr_compare(&left, expression->comparison, &right);
+}
+
+static KR_INLINE kr_truth quick_truth_of(const kr_expression *expression, kr_evaluation *evaluation)
+{
+    return expression->operation == KR_COMPARE ? compare(expression, evaluation) : truth_of(expression, evaluation);
+}
+
+KR_NOINLINE KR_ONE_PIECE static kr_truth truth_of(const kr_expression *expression, kr_evaluation *evaluation)
+{
+    switch (expression->operation) {
+    case KR_ALL_OF: case KR_ANY_OF: {
+        kr_truth decisive = expression->operation == KR_ALL_OF ? KR_FALSE : KR_TRUE, result = KR_TRUE - decisive;
+        EACH_OPERAND(operand, expression) {
+            kr_truth truth = quick_truth_of(operand, evaluation);
+            if (truth == decisive)
+                return truth;
+            result = truth == KR_UNKNOWN ? truth : result;
+        }
+        return result;
+    }
+    case KR_COMPARE:
+        return compare(expression, evaluation);
+    case KR_NEGATION:
+        return KR_TRUE - truth_of(expression->operands.items, evaluation);
+    case KR_NOT_FALSE:
+        return truth_of(expression->operands.items, evaluation) == KR_FALSE ? KR_FALSE : KR_TRUE;
+    case KR_LEVEL:
+        return expression->input->level;
+    default: {
+        kr_value value = compound_value(expression, evaluation);
+        return value.kind != KR_BOOLEAN ? KR_UNKNOWN : value.integer ? KR_TRUE : KR_FALSE;
+    }
+    }
+}
+
+inline kr_value kr_evaluate(const kr_expression *expression, kr_evaluation *evaluation)
+{
+    return value_of(expression, evaluation);
+}
+
+KR_NOINLINE static void clean_up(kr_evaluation *evaluation, kr_owner *owner)
+{
+    if (evaluation->failed && owner)
+        kr_host_report(owner);
+    for (size_t i = 0; i < evaluation->results.count; i++)
+        kr_host_release(evaluation->results.items[i]);
+    free(evaluation->results.items);
+}
+
+inline bool kr_evaluation_end(kr_evaluation *evaluation, kr_owner *owner)
+{
+    if (KR_UNLIKELY(evaluation->failed || evaluation->results.items))
+        clean_up(evaluation, owner);
+    return !evaluation->failed;
+}
+
+inline kr_truth kr_judge(const kr_expression *condition, kr_owner *owner, const kr_value *fields, bool *failed)
+{
+    kr_evaluation evaluation = {.engine = owner->engine, .fields = fields};
+    kr_truth truth = quick_truth_of(condition, &evaluation);
+    if (kr_evaluation_end(&evaluation, owner))
+        return truth;
+    if (failed)
+        *failed = true;
+    return KR_UNKNOWN;
+}
+
+/* What an expression reads */
+
+static void note_window(const kr_expression *source, void *found)
+{
+    *(bool *)found |= source->window != NULL;
+}
+
+static bool is_count(const kr_expression *expression)
+{
+    return expression->operation == KR_AGGREGATE &&
+           expression->window->spec.layout.aggregates.items[expression->position].function <= KR_DISTINCT;
+}
+
+static bool may_change_with_age(const kr_expression *condition, bool to_true)
+{
+    const kr_expression *operands = condition->operands.items;
+    kr_op op = condition->comparison;
+    if (condition->operation == KR_COMPARE && is_count(operands) && operands[1].operation == KR_CONSTANT)
+        return to_true ? op != KR_GE && op != KR_GT : op != KR_LE && op != KR_LT;
+    bool may_change = false;
+    if (condition->operation < KR_NEGATION || condition->operation > KR_ANY_OF)
+        kr_each_source(condition, note_window, &may_change);
+    else
+        EACH_OPERAND(operand, condition)
+            may_change |= may_change_with_age(operand, to_true != (condition->operation == KR_NEGATION));
+    return may_change;
+}
+
+bool kr_may_rise_with_age(const kr_expression *condition)
+{
+    return may_change_with_age(condition, true);
+}
+
+void kr_each_source(const kr_expression *expression, void (*visit)(const kr_expression *, void *), void *argument)
+{
+    if (expression->window || expression->input)
+        visit(expression, argument);
+    EACH_OPERAND(operand, expression)
+        kr_each_source(operand, visit, argument);
+}
+
+void kr_expression_silence(kr_expression *expression)
+{
+    kr_drop_handle(&expression->function);
+    EACH_OPERAND(operand, expression)
+        kr_expression_silence(operand);
+}
+
+void kr_expression_free(kr_expression *expression)
+{
+    EACH_OPERAND(operand, expression)
+        kr_expression_free(operand);
+    free(expression->operands.items);
+    kr_host_release(expression->function);
+    kr_event_release(expression->constant);
+    if (expression->window)
+        kr_part_release(&expression->window->part);
+}

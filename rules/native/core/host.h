@@ -1,0 +1,52 @@
+/* What the core needs of the program around it, which defines these functions.
+ *
+ * A handle is the host's callback. One that is called for an owner may do anything that the core
+ * offers, except offer events or move time. The host deals with its errors, by ending the owner or
+ * setting the engine's `halted`.
+ */
+#ifndef KR_HOST_H
+#define KR_HOST_H
+
+#include "event.h"
+
+typedef struct kr_engine kr_engine;
+typedef struct kr_owner kr_owner;
+
+typedef enum { KR_LIMIT_CHAIN, KR_LIMIT_CAUSED, KR_LIMIT_WAITING, KR_LIMIT_ROWS, KR_LIMIT_BYTES, KR_LIMIT_KEYS } kr_limit;
+
+typedef enum { KR_DIVISION_BY_ZERO, KR_INTEGER_OVERFLOW } kr_failure;
+
+#define KR_NO_LABEL (-1)
+
+/* Both accept NULL. Releasing may release core objects in turn, but stops none. */
+void *kr_host_hold(void *object);
+void kr_host_release(void *object);
+
+void kr_host_run(kr_owner *owner, void *handle);
+/* False if it failed, which has then been reported. */
+bool kr_host_output(kr_owner *owner, void *handle, const kr_value *values, size_t count);
+void kr_host_event(kr_owner *owner, void *handle, const kr_arrival *arrival, bool keep_nulls);
+void kr_host_row(kr_owner *owner, void *handle, int64_t stamp_ns, uint32_t type, const kr_event *event);
+
+/* `events` has one for each slot, and is NULL when none is bound. */
+void kr_host_match(kr_owner *owner, void *handle, int label, kr_event *const *events, size_t slots);
+/* Returns a new reference, or NULL after an error. */
+kr_event *kr_host_late_values(kr_owner *owner, void *handle, int label, kr_event *const *events, size_t slots);
+
+/* The host keeps an error from these two until kr_host_report blames an owner for it. A call returns what
+ * `*value` borrows from, to be released, or NULL after an error. */
+void kr_host_raise(kr_failure failure, int line);
+void *kr_host_call(void *function, const kr_value *arguments, size_t count, int line, kr_value *value);
+void kr_host_report(kr_owner *owner);
+
+/* Must end the owner, or pause it. */
+void kr_host_limit(kr_owner *owner, kr_limit limit);
+/* A window or a check has had to drop what it held, and goes on. */
+void kr_host_overflow(kr_owner *owner, kr_limit limit);
+void kr_host_ended(kr_owner *owner);
+void kr_host_unheard(kr_engine *engine, const kr_arrival *arrival, const kr_value *channel);
+
+/* Called now and then during long work, so that the host can halt it. */
+void kr_host_poll(kr_engine *engine);
+
+#endif

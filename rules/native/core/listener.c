@@ -1,0 +1,137 @@
+#include "listener.h"
+
+#include <stdlib.h>
+
+#include "branch.h"
+#include "dispatch.h"
+
+static void let_go(kr_listener *listener)
+{
+    kr_branch_free(&listener->root);
+    kr_event_release(listener->given.values);
+    listener->given.values = NULL;
+    kr_drop_handle(&listener->given.action);
+    kr_drop_handle(&listener->given.late);
+    kr_drop_handle(&listener->given.on_miss);
+    kr_drop_handle(&listener->given.pattern_keeper);
+}
+
+static void stop(kr_part *part)
+{
+    if (!((kr_listener *)part)->stepping)
+        let_go((kr_listener *)part);
+}
+
+static void dispose(kr_part *part)
+{
+    kr_free(part, sizeof(kr_listener));
+}
+
+static void receive(kr_part *part, kr_arrival *arrival, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        kr_branch_stir(kr_branch_of(part->owner->engine->hits.items[i].matcher));
+    kr_listener_step((kr_listener *)part, arrival);
+}
+
+static const kr_part_class LISTENER = {true, stop, dispose, receive};
+
+bool kr_is_listener(const kr_part *part)
+{
+    return part->class == &LISTENER;
+}
+
+static void end_stepping(kr_listener *listener)
+{
+    listener->stepping = false;
+    if (!listener->part.active)
+        let_go(listener);
+}
+
+static void fire(kr_listener *listener, const kr_bindings *match)
+{
+    if (!listener->part.active)
+        return;
+    listener->part.fired++;
+    kr_host_match(listener->part.owner, listener->given.action, KR_NO_LABEL, kr_bound_events(match),
+                  listener->given.slots);
+}
+
+static void stop_if_spent(kr_part *part)
+{
+    kr_listener *listener = (kr_listener *)part;
+    if (part->active && listener->overgrown)
+        kr_owner_pass_limit(part->owner, KR_LIMIT_WAITING);
+    if (part->active && !listener->root->can_match)
+        kr_part_stop(part);
+}
+
+static void fire_at_start(kr_part *part)
+{
+    fire((kr_listener *)part, NULL);
+    stop_if_spent(part);
+}
+
+kr_listener *kr_listener_new(kr_owner *owner, const kr_listening *given)
+{
+    kr_listener *listener = kr_new(sizeof *listener);
+    kr_part_init(&listener->part, &LISTENER, owner);
+    listener->given = *given;
+    kr_event_hold(given->values);
+    kr_host_hold(given->pattern_keeper);
+    kr_host_hold(given->action);
+    kr_host_hold(given->late);
+    kr_host_hold(given->on_miss);
+    kr_part_made(&listener->part);
+    if (!listener->part.active)
+        return listener;
+
+    size_t base = owner->engine->matches.count;
+    listener->stepping = true;
+    listener->root = kr_branch_start(listener, given->pattern, NULL, NULL);
+    end_stepping(listener);
+    if (owner->engine->matches.count > base)
+        kr_defer(&listener->part, fire_at_start);
+    else
+        stop_if_spent(&listener->part);
+    kr_matches_drop(owner->engine, base);
+    return listener;
+}
+
+void kr_listener_step(kr_listener *listener, kr_arrival *arrival)
+{
+    kr_engine *engine = listener->part.owner->engine;
+    size_t base = engine->matches.count;
+    listener->stepping = true;
+    kr_branch_step(listener->root, arrival);
+    end_stepping(listener);
+    for (size_t i = base; i < engine->matches.count && !listener->overgrown; i++) {
+        if (i > base)
+            kr_tidy(engine);
+        fire(listener, engine->matches.items[i]);
+    }
+    kr_matches_drop(engine, base);
+    stop_if_spent(&listener->part);
+}
+
+void kr_reschedule_calendar(kr_engine *engine)
+{
+    /* Asking may stop any listener, which takes its branches off whichever list they are on. */
+    kr_link waiting;
+    kr_list_init(&waiting);
+    kr_list_prepend_all(&waiting, &engine->calendar);
+    while (!kr_list_empty(&waiting)) {
+        kr_branch *branch = KR_FIRST(&waiting, kr_branch, timed.in_calendar);
+        kr_listener *listener = branch->listener;
+        kr_list_remove(&branch->timed.in_calendar);
+        if (listener->stepping) {
+            kr_list_append(&engine->calendar, &branch->timed.in_calendar);
+            continue;
+        }
+        kr_part_hold(&listener->part);
+        listener->stepping = true;
+        kr_branch_set_timer(branch);
+        end_stepping(listener);
+        kr_part_release(&listener->part);
+    }
+}

@@ -1,0 +1,129 @@
+#include "matcher.h"
+
+#include <stdlib.h>
+
+#include "context.h"
+
+typedef struct {
+    kr_engine *engine;
+    const kr_value *values;
+    const kr_address *to;
+    bool completed;
+    const kr_context *context; /* the one being searched */
+    const kr_channel *channel; /* looked up at the first candidate, since most events have none */
+    size_t deaf;               /* candidates whose context does not hear the channel */
+} kr_search;
+
+void kr_matcher_add(kr_matcher *matcher)
+{
+    kr_owner *owner = matcher->part->owner;
+    kr_type *type = &owner->engine->types.items[matcher->type];
+    uint64_t serial = ++owner->engine->serial;
+    kr_index *index = matcher->everywhere ? &type->everywhere : &type->shared;
+    kr_index_add(index, &matcher->shared, 0, serial, matcher->tests, matcher->count, type->kinds);
+    if (!matcher->everywhere)
+        kr_index_add(&type->by_context, &matcher->by_context, kr_context_scope(owner->context), serial,
+                     matcher->tests, matcher->count, type->kinds);
+}
+
+void kr_matcher_remove(kr_matcher *matcher)
+{
+    kr_type *type = &matcher->part->owner->engine->types.items[matcher->type];
+    kr_index_remove(matcher->everywhere ? &type->everywhere : &type->shared, &matcher->shared);
+    kr_index_remove(&type->by_context, &matcher->by_context);
+}
+
+static inline void consider(kr_search *search, kr_matcher *matcher)
+{
+    if ((matcher->mode == KR_COMPLETED) == search->completed &&
+        kr_tests_pass(matcher->tests, matcher->count, search->values))
+        KR_APPEND(search->engine->hits, ((kr_hit){matcher->part, matcher}));
+}
+
+static bool visit_observer(kr_span *span, void *search)
+{
+    consider(search, KR_CONTAINER(span, kr_matcher, shared.span));
+    return true;
+}
+
+static bool visit_in_context(kr_span *span, void *argument)
+{
+    kr_search *search = argument;
+    kr_matcher *matcher = KR_CONTAINER(span, kr_matcher, by_context.span);
+    if (matcher->part->owner->context == search->context)
+        consider(search, matcher);
+    return true;
+}
+
+static bool visit_shared(kr_span *span, void *argument)
+{
+    kr_search *search = argument;
+    kr_matcher *matcher = KR_CONTAINER(span, kr_matcher, shared.span);
+    if (!search->channel && !(search->channel = kr_channel_find(search->engine, search->to->channel)))
+        return false;
+    if (!kr_context_hears(matcher->part->owner->context, search->channel, search->to->sent_serial))
+        return ++search->deaf <= search->channel->count;
+    consider(search, matcher);
+    return true;
+}
+
+KR_NOINLINE static void search_context(kr_search *search, const kr_type *type, const kr_context *context)
+{
+    search->context = context;
+    kr_index_search(&type->by_context, kr_context_scope(context), search->values, visit_in_context, search);
+}
+
+/* One search serves all contexts. If it meets more that are deaf to the channel than the channel
+ * has subscribers, asking each subscriber is cheaper. */
+static inline void search_channel(kr_search *search, const kr_type *type)
+{
+    size_t first = search->engine->hits.count;
+    if (kr_index_search(&type->shared, 0, search->values, visit_shared, search) || !search->channel)
+        return;
+    search->engine->hits.count = first;
+    KR_EACH(link, &search->channel->subscriptions) {
+        const kr_subscription *subscription = KR_CONTAINER(link, kr_subscription, in_channel);
+        if (kr_subscription_covers(subscription, search->to->sent_serial))
+            search_context(search, type, subscription->context);
+    }
+}
+
+static int compare_serials(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_hits(const void *left, const void *right)
+{
+    const kr_hit *a = left, *b = right;
+    if (a->part == b->part)
+        return compare_serials(a->matcher->shared.span.serial, b->matcher->shared.span.serial);
+    int by_context = compare_serials(a->part->owner->context->number, b->part->owner->context->number);
+    return by_context ? by_context : compare_serials(a->part->serial, b->part->serial);
+}
+
+KR_NOINLINE static void sort_hits(kr_hit *hits, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (compare_hits(&hits[i - 1], &hits[i]) > 0) {
+            qsort(hits, count, sizeof *hits, compare_hits);
+            return;
+        }
+}
+
+inline void kr_find_hits(kr_engine *engine, const kr_arrival *arrival, const kr_address *to, bool completed)
+{
+    const kr_type *type = &engine->types.items[arrival->type];
+    kr_search search = {.engine = engine, .values = arrival->values, .to = to, .completed = completed};
+    size_t first = engine->hits.count;
+    if (type->everywhere.count && (!to->context || to->context == engine->main))
+        kr_index_search(&type->everywhere, 0, arrival->values, visit_observer, &search);
+    if (type->shared.count && to->context)
+        search_context(&search, type, to->context);
+    else if (type->shared.count)
+        search_channel(&search, type);
+    if (engine->hits.count > first + 1)
+        sort_hits(engine->hits.items + first, engine->hits.count - first);
+    for (size_t i = first; i < engine->hits.count; i++)
+        kr_part_hold(engine->hits.items[i].part);
+}

@@ -1,0 +1,92 @@
+#include "observer.h"
+
+#include <stdlib.h>
+
+inline void kr_observer_take(kr_observer *observer, kr_arrival *arrival)
+{
+    kr_part *part = &observer->part;
+    const kr_observing *given = &observer->given;
+    bool failed = false;
+    if (given->guarded && kr_judge(&given->guard, part->owner, arrival->values, &failed) != KR_TRUE) {
+        if (given->on_blocked && !failed)
+            kr_host_event(part->owner, given->on_blocked, arrival, given->everywhere);
+        return;
+    }
+    part->fired++;
+    if (given->window)
+        kr_window_push(given->window, arrival, given->window->engine->now_ns);
+    else if (given->action)
+        kr_host_event(part->owner, given->action, arrival, given->everywhere);
+    else
+        kr_action_run(&given->outputs, part->owner, arrival->values);
+}
+
+static void receive(kr_part *part, kr_arrival *arrival, size_t first, size_t end)
+{
+    (void)first, (void)end;
+    kr_observer_take((kr_observer *)part, arrival);
+}
+
+/* The pointer to `wanted` in the list that `observer` belongs in. */
+static kr_observer **place_of(kr_observer *observer, const kr_observer *wanted, int change)
+{
+    kr_type *type = &observer->part.owner->engine->types.items[observer->given.type];
+    kr_observer **place = &type->observers;
+    type->observer_count += (size_t)change;
+    while (*place != wanted)
+        place = &(*place)->next;
+    return place;
+}
+
+static void stop(kr_part *part)
+{
+    kr_observer *observer = (kr_observer *)part;
+    kr_matcher_remove(&observer->matcher);
+    kr_expression_silence(&observer->given.guard);
+    kr_action_silence(&observer->given.outputs);
+    kr_drop_handle(&observer->given.action);
+    kr_drop_handle(&observer->given.on_blocked);
+}
+
+void kr_observing_free(kr_observing *given)
+{
+    free(given->tests.items);
+    kr_event_release(given->constants);
+    kr_expression_free(&given->guard);
+    kr_action_free(&given->outputs);
+    kr_host_release(given->action);
+    kr_host_release(given->on_blocked);
+    if (given->window)
+        kr_part_release(&given->window->part);
+}
+
+static void dispose(kr_part *part)
+{
+    kr_observer *observer = (kr_observer *)part;
+    if (observer->given.everywhere && !observer->given.manual)
+        *place_of(observer, observer, -1) = observer->next;
+    kr_observing_free(&observer->given);
+    kr_free(part, sizeof(kr_observer));
+}
+
+kr_observer *kr_observer_new(kr_owner *owner, const kr_observing *given)
+{
+    static const kr_part_class OBSERVER = {true, stop, dispose, receive};
+    kr_observer *observer = kr_alloc(sizeof *observer);
+    kr_part_init(&observer->part, &OBSERVER, owner);
+    observer->given = *given;
+    observer->next = NULL;
+    if (given->everywhere && !given->manual)
+        *place_of(observer, NULL, 1) = observer;
+    observer->matcher = (kr_matcher){
+        .part = &observer->part,
+        .tests = given->tests.items,
+        .type = given->type,
+        .count = (uint32_t)given->tests.count,
+        .everywhere = given->everywhere,
+    };
+    if (!given->manual)
+        kr_matcher_add(&observer->matcher);
+    kr_part_made(&observer->part);
+    return observer;
+}

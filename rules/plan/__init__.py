@@ -1,0 +1,1 @@
+"""What every language is lowered to: types, expressions, windows and triggers, as plain data."""

@@ -1,0 +1,136 @@
+"""Every name that rules can refer to: inputs, LEDs, feeds and event types."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct, field
+
+from keyrig.rules.errors import InputError, Place, SchemaField, Source, did_you_mean
+from keyrig.rules.plan.specs import Op, Test
+from keyrig.rules.plan.types import INTEGER, SCALARS, STRING, EventType, Field
+
+DEFAULT_DEBOUNCE_NS = 20_000_000  # a period of 50 Hz, so that no mains hum holds a level for long enough
+MAX_FIELDS = 64
+
+_FEED = Field("feed", STRING)
+_INPUT = Field("input", STRING, names_input=True)
+# The core knows the first seven by their numbers.
+BUILT_IN = {
+    "keyrig.Press": (_INPUT,),
+    "keyrig.Release": (_INPUT,),
+    "keyrig.Chatter": (_INPUT,),
+    "keyrig.Glitch": (_INPUT,),
+    "keyrig.Loss": (Field("count", INTEGER),),
+    "keyrig.Clock": (Field("unix_ns", INTEGER), Field("utc_offset_s", INTEGER)),
+    "keyrig.Stop": (),
+    "keyrig.FeedUp": (_FEED,),
+    "keyrig.FeedDown": (_FEED, Field("reason", STRING)),
+    "keyrig.FeedSilent": (_FEED,),
+    "keyrig.FeedLoss": (_FEED, Field("count", INTEGER), Field("reason", STRING)),
+}
+
+
+class FeedSetup(Struct, frozen=True):
+    """The events that one serial feed makes."""
+
+    event: str
+    fields: dict[str, str]  # name to boolean, integer, float or string, in order
+    channel: str = ""
+    # Not in a recording made by 0.1.0, which told of a lost line up to a second late, after good readings.
+    loss_ends_reading: bool = False
+    silent_ns: int = 0  # how long it takes to fall silent in a typed timeline, or 0 for never
+
+
+class Setup(Struct, frozen=True):
+    """What rules need to know of the wiring. A recording carries it, so that it replays anywhere."""
+
+    inputs: dict[str, int] = field(  # name to debounce time in ns
+        default_factory=lambda: dict.fromkeys(("key_a", "key_b", "fire"), DEFAULT_DEBOUNCE_NS)
+    )
+    leds: tuple[str, ...] = ("led",)  # the first is the order LED
+    feeds: dict[str, FeedSetup] = {}
+
+
+class Catalog:
+    def __init__(self, setup: Setup, actions: Mapping[str, Callable[..., object]] | None = None) -> None:
+        self.setup = setup
+        self.actions = dict(actions or {})  # what the host program lets rules call
+        self.types: list[EventType] = []
+        self.named: dict[str, EventType] = {}
+        self.schemas: dict[Source, list[SchemaField]] = {}  # what has been read from XSD files
+        self.warnings: dict[str, None] = {}  # of rules that run, but cannot do what was meant
+        self._places: dict[str, Place | None] = {}
+        for name, fields in BUILT_IN.items():
+            self.declare(name, fields)
+        for name in setup.inputs:
+            self.declare(name, ()).is_input = True
+        self._only_in_feeds: set[str] = set()
+        for feed in setup.feeds.values():
+            if feed.event not in self.named:
+                self.declare(feed.event, _feed_fields(feed))
+                self._only_in_feeds.add(feed.event)
+
+    def declare(self, name: str, fields: tuple[Field, ...], place: Place | None = None) -> EventType:
+        """Add a named type. A rule file may spell out the event of a feed, and then owns it."""
+        if len(fields) > MAX_FIELDS:
+            raise InputError(f"{name} has {len(fields)} fields, and the limit is {MAX_FIELDS}", place)
+        if name not in self.named:
+            self.named[name] = self.private(name, fields)
+        elif name in self._only_in_feeds:
+            self._only_in_feeds.remove(name)
+            self.named[name].fields = fields
+        else:
+            first = self._places[name]
+            where = f"at {first}" if first else "by the rig"
+            raise InputError(f"{name} is already defined {where}", place, "Rename or remove one of the two.")
+        self._places[name] = place
+        return self.named[name]
+
+    def warn(self, message: str, place: Place, hint: str) -> None:
+        self.warnings[str(InputError(f"warning: {message}", place, hint))] = None
+
+    def check_input_name(self, name: object, place: Place) -> None:
+        """For a text that a rule compares with the name of an input."""
+        if isinstance(name, str) and name not in self.setup.inputs:
+            self.warn(f"there is no input called {name!r:.80}", place, did_you_mean(name, self.setup.inputs))
+
+    def private(self, name: str, fields: tuple[Field, ...]) -> EventType:
+        """Add a type that cannot be named, such as the rows of a window."""
+        self.types.append(EventType(len(self.types), name, fields))
+        return self.types[-1]
+
+    def find(self, name: str) -> EventType | None:
+        """Look up a full name. A built-in event also answers to its short one, unless that is taken."""
+        return self.named.get(name) or self.named.get(f"keyrig.{name}")
+
+    def feed_endings(self, event: EventType) -> list[tuple[EventType, Test]]:
+        """The events after which the last reading of this type says nothing about now."""
+        return [
+            (self.named[ending], Test(0, Op.EQ, name))
+            for name, feed in self.setup.feeds.items()
+            if self.named[feed.event] is event
+            for ending in ("keyrig.FeedDown", "keyrig.FeedSilent", "keyrig.FeedLoss")
+            if feed.loss_ends_reading or ending != "keyrig.FeedLoss"
+        ]
+
+    def check_feeds(self) -> None:
+        """Once all is declared: each feed must fit its event, and any reading may be unknown."""
+        for name, feed in self.setup.feeds.items():
+            event, sent = self.named[feed.event], _feed_fields(feed)
+            if [(f.name.casefold(), f.type) for f in event.fields] != [
+                (f.name.casefold(), f.type) for f in sent
+            ]:
+                raise InputError(
+                    f"feed '{name}' sends {_signature(event.name, sent)}, "
+                    f"but the event is {_signature(event.name, event.fields)}",
+                    self._places[event.name],
+                    "Give both the same fields, in the same order.",
+                )
+            event.fields = tuple(Field(f.name, f.type, nullable=True) for f in event.fields)
+
+
+def _feed_fields(feed: FeedSetup) -> tuple[Field, ...]:
+    return tuple(Field(name, SCALARS[kind], nullable=True) for name, kind in feed.fields.items())
+
+
+def _signature(name: str, fields: tuple[Field, ...]) -> str:
+    return f"{name}({', '.join(f'{f.name} {f.type}' for f in fields)})"

@@ -1,0 +1,119 @@
+"""A checked expression: a small typed tree, which the core evaluates."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from keyrig.rules.plan.types import BOOLEAN, INTEGER, STRING, EventType, Type
+
+
+class Expression(Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
+    type: Type
+    nullable: bool = False
+    text: str = ""  # of a value that explanations show, as the rule spells it
+    line: int = 0  # of one that can fail
+    names_input: bool = False
+
+
+class Constant(Expression, frozen=True):
+    value: Any
+
+
+class EventField(Expression, frozen=True):
+    """Of the event in hand."""
+
+    position: int
+
+
+class Level(Expression, frozen=True):
+    """Whether an input is held. It is unknown between a loss and the next reading of the level."""
+
+    input: int
+
+
+class Aggregate(Expression, frozen=True):
+    """With no `key`, a window that is kept by key gives that of the row or the change in hand."""
+
+    window: int  # its place in the plan
+    function: str  # in AGGREGATES
+    field: int = -1  # -1 for the rows themselves
+    key: tuple[Expression, ...] = ()
+
+
+class KeyPart(Expression, frozen=True):
+    """Unlike the last value of that field, a key is still known when its rows have left."""
+
+    window: int
+    position: int
+
+
+class Apply(Expression, frozen=True):
+    function: str  # in FUNCTIONS
+    operands: tuple[Expression, ...]
+
+
+class Clause(Struct, frozen=True):
+    """One of the parts that make up a condition, which explanations quote as it was written."""
+
+    test: Expression
+    text: str = ""
+
+
+def words(text: str) -> Constant:
+    return Constant(text, type=STRING)
+
+
+def field_of(event: EventType, position: int) -> EventField:
+    field = event.fields[position]
+    return EventField(position, type=field.type, nullable=field.nullable, names_input=field.names_input)
+
+
+def fields_of(event: EventType) -> tuple[EventField, ...]:
+    return tuple(field_of(event, position) for position in range(len(event.fields)))
+
+
+def pressed_input(event: EventType | None) -> tuple[Expression, ...]:
+    """The name of the input, if the event in hand is a press."""
+    if event and event.is_input:
+        return (words(event.name),)
+    return fields_of(event) if event and event.name == "keyrig.Press" else ()
+
+
+def logical(function: str, *operands: Expression) -> Expression:
+    """`and`, `or`, `not` or `not false`."""
+    if function in ("and", "or"):
+        operands = tuple(part for operand in operands for part in joined_by(function, operand))
+        if len(operands) == 1:
+            return operands[0]
+    return Apply(function, operands, type=BOOLEAN, nullable=any(operand.nullable for operand in operands))
+
+
+def all_of(clauses: Iterable[Clause]) -> Expression:
+    return logical("and", *(clause.test for clause in clauses))
+
+
+def joined_by(function: str, expression: Expression) -> tuple[Expression, ...]:
+    is_joined = isinstance(expression, Apply) and expression.function == function
+    return expression.operands if isinstance(expression, Apply) and is_joined else (expression,)
+
+
+def row_count(window: int) -> Aggregate:
+    return Aggregate(window, "count", type=INTEGER)
+
+
+def has_rows(window: int) -> Expression:
+    return Apply(">", (row_count(window), Constant(0, type=INTEGER)), type=BOOLEAN)
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """All that is inside it from left to right, and then itself."""
+    if isinstance(expression, Apply | Aggregate):
+        for operand in expression.operands if isinstance(expression, Apply) else expression.key:
+            yield from walk(operand)
+    yield expression
+
+
+def windows_in(*expressions: Expression) -> list[int]:
+    parts = (part for expression in expressions for part in walk(expression))
+    return list(dict.fromkeys(part.window for part in parts if isinstance(part, Aggregate | KeyPart)))

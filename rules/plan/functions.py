@@ -1,0 +1,78 @@
+"""The one table of operators and functions. The core works out those on numbers, text and truth itself.
+
+It calls Python for the rest: making text, and looking into dates, maps and events inside events.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from keyrig.rules.plan.aggregates import NUMBERS
+from keyrig.rules.plan.expressions import Aggregate, Apply, Expression, walk
+from keyrig.rules.plan.printing import describe_event, formatter, limit_text
+from keyrig.rules.plan.specs import Op
+from keyrig.rules.plan.types import INTEGER, EventType, Type
+
+InPython = Callable[[Apply], Callable[..., Any]]  # gives the function for one use of it
+
+
+class FunctionKind(Struct, frozen=True):
+    operation: str | InPython  # a name in rules/native/core/expression.h, or what the core calls
+    comparison: Op | None = None
+    takes: tuple[Type, ...] = ()  # for one that rules call by name: the types of its operand and result
+
+
+def _unless_null(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *values: None if None in values else function(*values)
+
+
+def _join(use: Apply) -> Callable[..., str | None]:
+    formatters = [formatter(operand.type) for operand in use.operands]
+    return _unless_null(lambda *values: limit_text("".join(map(operator.call, formatters, values))))
+
+
+def _describe(use: Apply) -> Callable[..., str]:
+    """The first operand's type is the event's."""
+    event = use.operands[0].type
+    assert isinstance(event, EventType)
+    return lambda _, *fields: describe_event(event, list(fields))
+
+
+def _with_rows(*names_and_counts: Any) -> str:
+    pairs = zip(names_and_counts[::2], names_and_counts[1::2], strict=True)
+    return " and ".join(name for name, count in pairs if count)
+
+
+_COMPARISONS = {"=": Op.EQ, "!=": Op.NE, "<": Op.LT, "<=": Op.LE, ">": Op.GT, ">=": Op.GE}
+COMPARISONS = tuple(_COMPARISONS)
+FUNCTIONS: dict[str, FunctionKind] = {
+    **{sign: FunctionKind("compare", op) for sign, op in _COMPARISONS.items()},
+    "is null": FunctionKind("compare", Op.IS_NULL),
+    "is not null": FunctionKind("compare", Op.NOT_NULL),
+    **{name: FunctionKind(name) for name in ("and", "or", "not", "not false", *"+-*/%", "negate", "float")},
+    "abs": FunctionKind("abs", takes=NUMBERS),
+    "join": FunctionKind(_join),
+    "text": FunctionKind(lambda use: formatter(use.operands[0].type)),
+    "order of": FunctionKind(lambda _: _unless_null(lambda a, b: (a > b) - (a < b))),
+    "differs": FunctionKind(lambda _: _unless_null(lambda a, b: int(a != b))),
+    "item": FunctionKind(lambda _: _unless_null(operator.getitem)),
+    "entry": FunctionKind(lambda _: _unless_null(dict.get)),
+    "event": FunctionKind(lambda _: lambda *fields: list(fields)),
+    "describe": FunctionKind(_describe),
+    "key text": FunctionKind(lambda _: lambda *key: str(list(key))),
+    "with rows": FunctionKind(lambda _: _with_rows),
+}
+CALLABLE = [name for name, kind in FUNCTIONS.items() if kind.takes]
+
+
+def can_fail(expressions: Sequence[Expression]) -> bool:
+    """Errs toward yes: an integer can overflow or be divided by zero, and a joined text grow too long."""
+    for part in (part for expression in expressions for part in walk(expression)):
+        is_sum = isinstance(part, Aggregate) and part.function == "sum"
+        if isinstance(part, Apply) and part.function == "join":
+            return True
+        if part.type == INTEGER and (is_sum or isinstance(part, Apply)):
+            return True
+    return False

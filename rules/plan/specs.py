@@ -1,0 +1,194 @@
+"""What the core is given: patterns, windows, terms, checks and actions. It reads these by attribute name."""
+
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any
+
+from msgspec import Struct
+
+
+class Op(IntEnum):
+    """A null satisfies only IS_NULL. A NaN satisfies only NE and IS_NULL."""
+
+    EQ = 0
+    NE = 1
+    LT = 2
+    LE = 3
+    GT = 4
+    GE = 5
+    IS_NULL = 6
+    NOT_NULL = 7
+
+
+class Test(Struct, frozen=True):
+    """`field op value`. The value is of the field's own type: a boolean, integer, float or string."""
+
+    field: int
+    op: Op
+    value: Any = None  # in a Template, a position in the listener's values
+
+
+# Event expressions. A pattern is built once, and each listener brings its own values.
+# A node whose `late` is not -1 takes its values from `late(node.late, *bound_events)` instead,
+# each time it becomes active. That is how `A() as a -> B(id = a.id)` sees `a`.
+
+
+class Mode(IntEnum):
+    NORMAL = 0
+    UNMATCHED = 1
+    COMPLETED = 2
+
+
+class Template(Struct, frozen=True):
+    type: int
+    tests: tuple[Test, ...] = ()
+    slot: int = -1  # which argument of the action receives the event
+    mode: Mode = Mode.NORMAL
+    late: int = -1
+
+
+class Wait(Struct, frozen=True):
+    value: int  # position of a duration in ns
+    late: int = -1
+    label: int = -1  # for Listener.unfinished
+
+
+class At(Struct, frozen=True):
+    """Always late: its one value is the ns until it is due. Asked again when the wall clock steps."""
+
+    late: int
+
+
+class Within(Struct, frozen=True):
+    operand: "Pattern"
+    value: int  # position of a duration in ns
+    late: int = -1
+    label: int = -1  # handed to on_miss when the time runs out
+
+
+class Not(Struct, frozen=True):
+    operand: "Pattern"
+    label: int = -1  # handed to on_miss when the operand matches
+
+
+class All(Struct, frozen=True):
+    operand: "Pattern"
+
+
+class And(Struct, frozen=True):
+    left: "Pattern"
+    right: "Pattern"
+
+
+class Or(Struct, frozen=True):
+    left: "Pattern"
+    right: "Pattern"
+
+
+class Xor(Struct, frozen=True):
+    left: "Pattern"
+    right: "Pattern"
+
+
+class FollowedBy(Struct, frozen=True):
+    left: "Pattern"
+    right: "Pattern"
+
+
+Pattern = Template | Wait | At | Within | Not | All | And | Or | Xor | FollowedBy
+
+
+# Windows
+
+
+class Function(IntEnum):
+    """All but FIRST and LAST pass over nulls. Over no values, the counts and SUM are 0 and the rest null."""
+
+    COUNT = 0  # of rows, with field -1
+    DISTINCT = 1  # of a field's values or, with field -1, of event types (so, of inputs)
+    SUM = 2
+    MEAN = 3
+    STDDEV = 4  # of the population
+    MIN = 5
+    MAX = 6
+    FIRST = 7
+    LAST = 8
+
+
+class Aggregate(Struct, frozen=True):
+    function: Function
+    field: int = -1
+
+
+class WindowSpec(Struct, frozen=True):
+    """A row stays while its age is less than `within_ns` and it is among the last `retain` of its partition.
+
+    Rows of several types may share a window if the fields that the spec names agree in type.
+    """
+
+    within_ns: int = 0  # 0: no limit
+    retain: int = 0  # 0: no limit
+    partition: tuple[int, ...] = ()
+    group: tuple[int, ...] = ()  # aggregates are kept for each value of these fields
+    aggregates: tuple[Aggregate, ...] = ()
+    where: tuple[Test, ...] = ()  # a row that fails takes up a place, but is not counted or reported
+    running: bool = False  # nothing ever leaves, so only the aggregates are kept
+    removable: bool = False  # rows leave by Window.remove, in any order
+    manual: bool = False  # rows grow old only at Window.expire
+    forgets_fields: bool = False  # nobody will ask for Window.rows or Window.newest, so rows can be small
+    voided_by_loss: bool = False  # a keyrig.Loss empties it
+    loss_leaves_gap: bool = False  # terms that need it whole are unknown while those rows would have stayed
+    outlasts_overflow: bool = False  # past a limit of size its terms are unknown likewise; its owner goes on
+    ages_after_events: bool = False  # checks learn of an expiry only once the events of that instant are in
+
+
+# Expressions, and what fires
+
+
+class Term(Struct, frozen=True):
+    """One node of an expression. rules/native/core/expression.h lists the operations.
+
+    `value` is the constant, the position of a field, aggregate or part of the key, the input, the Op of a
+    comparison, or the function to call with the operands' values.
+    """
+
+    operation: str
+    operands: tuple["Term", ...] = ()
+    value: Any = None
+    window: Any = None  # one of the core's
+    line: int = 0  # to blame if it fails
+    ieee: bool = False  # a NaN compares as in a Test; otherwise it is unknown, like a null
+    needs_whole: bool = False
+
+
+class Output(Struct, frozen=True):
+    target: Callable[..., object] | int  # is called with the values, or is the number of a tally to raise
+    values: tuple[Term, ...] = ()
+    shows_state: bool = False  # it also runs where a check becomes true without firing, and where that ends
+
+
+class Action(Struct, frozen=True):
+    """An output that fails is reported, and those after it are skipped."""
+
+    outputs: tuple[Output, ...]
+    orders: bool = False  # so `on_refused` is called instead, in a turn that the reading of a level began
+    on_refused: Callable[[], object] | None = None
+
+
+class Firing(IntEnum):
+    BECOMES_TRUE = 0  # and not again until it has been false. An unknown condition changes nothing.
+    CHANGES_WHILE_TRUE = 1
+    VALUE_CHANGES = 2  # to another known value
+
+
+class CheckSpec(Struct, frozen=True):
+    """It is judged whenever a window or input that it names changes, after the event has reached all
+    windows. If it names grouped windows, they share one key, and each key is judged by itself.
+    """
+
+    condition: Term
+    evidence: tuple[Any, ...] = ()  # the windows where Check.presses looks; also watched
+    consume: bool = False  # firing, or being vetoed, empties the evidence (of that key)
+    veto: Term | None = None  # judged at the moment of firing; true or unknown stops it
+    fires_when: Firing = Firing.BECOMES_TRUE
+    forgets_empty_keys: bool = False  # it does not remember being true for a key with no rows

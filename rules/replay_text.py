@@ -1,0 +1,34 @@
+"""Replays a timeline that is given as text."""
+
+import io
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from keyrig.rules.errors import Source
+from keyrig.rules.languages.loading import load
+from keyrig.rules.plan.catalog import Setup
+from keyrig.rules.plan.durations import seconds_to_ns
+from keyrig.rules.records import Record
+from keyrig.rules.run.replay import Replay
+from keyrig.rules.run.runner import Runner
+from keyrig.rules.timeline.header import Header
+
+
+def replay_text(
+    text: str | bytes,
+    *rules: str | Path | Source,
+    setup: Setup | None = None,
+    evt: bool = False,
+    explain: bool = False,
+    until: float | None = None,
+    streams: Iterable[type] = (),
+    actions: Mapping[str, Callable[..., object]] | None = None,
+) -> list[Record]:
+    """Every record that the rules put out over a timeline, or over .evt text. `until` is in seconds."""
+    replay = Replay(io.BytesIO(text.encode() if isinstance(text, str) else text), "events", evt)
+    header = replay.header or Header(Setup())
+    program = load(rules or header.rules, setup or header.setup, streams=streams, actions=actions)
+    records: list[Record] = []
+    with Runner(program, records.append, explain=explain, start_ns=replay.start_ns) as runner:
+        replay.run(runner, None if until is None else seconds_to_ns(until))
+    return records

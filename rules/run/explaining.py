@@ -1,0 +1,165 @@
+"""Says why a plan's triggers did not fire. It only listens to the core, and decides nothing."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from keyrig.rules import _core
+from keyrig.rules.plan import specs
+from keyrig.rules.plan.expressions import Clause, all_of, row_count, windows_in
+from keyrig.rules.plan.model import BecomesTrue, Blocker, Rule, Source, Trigger
+from keyrig.rules.plan.printing import describe_event
+from keyrig.rules.run.attempts import Attempts
+from keyrig.rules.run.windows import OnRow, Windows
+from keyrig.rules.run.wording import false_parts, false_when, title, values_in
+
+Hook = Callable[[], object] | None
+
+
+class _Check:
+    def __init__(self, rule: Rule, trigger: Trigger, on: BecomesTrue) -> None:
+        self.rule, self.trigger, self.on = rule, trigger, on
+        self.read = windows_in(all_of(on.when))
+        self.attempts: Attempts | None = None
+        self.has_new_row = False  # since it was last judged
+
+
+class Explainer:
+    """Checks over presses are explained attempt by attempt.
+
+    All else is explained event by event. That is too much for a service's log, so it needs `explain`.
+    """
+
+    def __init__(self, windows: Windows) -> None:
+        self._windows, self._terms, self._runtime = windows, windows.terms, windows.runtime
+        self._types = self._runtime.catalog.types
+        self._checks: dict[int, _Check] = {}  # by the id of the trigger
+        for rule in windows.plan.rules:
+            for trigger in rule.triggers:
+                if trigger.name and trigger.explained and isinstance(trigger.on, BecomesTrue):
+                    self._checks[id(trigger)] = check = _Check(rule, trigger, trigger.on)
+                    self._watch(check)
+
+    def _watch(self, check: _Check) -> None:
+        windows, planned = self._windows, self._windows.plan.windows
+        events = (
+            self._types[source.event] for number in check.on.evidence for source in planned[number].sources
+        )
+        if any(event.is_input for event in events) and not any(
+            planned[number].group for number in check.read
+        ):
+            check.attempts = Attempts(windows, check.trigger, check.on)
+        elif self._runtime.explain:
+            for number in check.read:
+                windows.on_enter[number].append(lambda *_: setattr(check, "has_new_row", True))
+        else:
+            return
+        for number in check.on.evidence:
+            windows.on_blocked[number].append(partial(self._kept_out, check, number))
+            windows.on_clear[number].append(partial(self._cleared, check))
+
+    # Triggers on events
+
+    def of_event(self, rule: Rule, trigger: Trigger) -> OnRow | None:
+        """What to call with each event that does not get through to the trigger."""
+        source = trigger.source
+        assert source
+        event = self._types[source.event]
+        tells_filter = self.of_clauses(rule, trigger.name, source.where, source.event)
+        tells_block = trigger.name and source.blockers and (self._runtime.explain or event.is_input)
+
+        def tell(fields: list[Any]) -> None:
+            if self._passes(source, fields):
+                what = (
+                    f"{title(event)} was pressed"
+                    if event.is_input
+                    else f"{describe_event(event, fields)} came"
+                )
+                self._runtime.miss(trigger.name, f"{what} during {self._blocking(source.blockers)}")
+            elif tells_filter:
+                tells_filter(fields)
+
+        return tell if tells_block else tells_filter
+
+    def of_clauses(self, rule: Rule, name: str, clauses: tuple[Clause, ...], event: int) -> OnRow | None:
+        def tell(fields: list[Any]) -> None:
+            if rule.steps:
+                self._runtime.miss(name, false_parts(self._terms, self._types, clauses, (event, fields)))
+            else:
+                self._runtime.miss(name, false_when(self._terms, clauses, (event, fields)))
+
+        return tell if name and clauses and self._runtime.explain else None
+
+    def _passes(self, source: Source, fields: list[Any]) -> bool:
+        return all(self._terms.value(clause.test, source.event, fields) for clause in source.where)
+
+    # Checks
+
+    def of_check(self, trigger: Trigger, owner: _core.Owner) -> tuple[Hook, Hook]:
+        """Call this just before the check is made. It gives what to call when that fires, and when vetoed."""
+        if not (check := self._checks.get(id(trigger))):
+            return partial(self._used_up, trigger), None
+        if not check.attempts and self._runtime.explain:
+            watched = tuple(self._terms.term(row_count(number)) for number in check.read)
+            always = specs.Term("or", (specs.Term("constant", value=True), *watched))
+            spec = specs.CheckSpec(always, fires_when=specs.Firing.CHANGES_WHILE_TRUE)
+            owner.check(spec, partial(self._judged, check))
+        return partial(self._fired, check), partial(self._vetoed, check)
+
+    def started(self, trigger: Trigger, in_core: _core.Check) -> None:
+        if (check := self._checks.get(id(trigger))) and check.attempts:
+            check.attempts.check = in_core
+
+    def voided(self, trigger: Trigger, blocker: str) -> None:
+        """A conflict is about to empty the windows of the checks that it stops."""
+        for check in self._checks.values():
+            is_stopped = any(each.title == blocker for each in check.on.blockers)
+            if check.attempts and is_stopped and any(each is trigger for each in check.rule.triggers):
+                check.attempts.stopped(f"stopped by {self._blocking(check.on.blockers)}")
+
+    def _judged(self, check: _Check) -> None:
+        has_new_row, check.has_new_row = check.has_new_row, False
+        if has_new_row and (reason := false_parts(self._terms, self._types, check.on.when)):
+            keyed = [number for number in check.read if self._windows.plan.windows[number].group]
+            key = ", ".join(map(str, self._windows[keyed[0]].key() or ())) if keyed else ""
+            self._runtime.miss(check.trigger.name, f"For {key}, {reason}" if key else reason)
+
+    def _fired(self, check: _Check) -> None:
+        check.has_new_row = False
+        if check.attempts:
+            check.attempts.fired()
+        self._used_up(check.trigger)
+
+    def _used_up(self, trigger: Trigger) -> None:
+        assert isinstance(trigger.on, BecomesTrue)
+        used = set(trigger.on.evidence) if trigger.on.consume else set()
+        for other in self._checks.values():
+            if other.attempts and other.trigger is not trigger and used & set(other.on.evidence):
+                other.attempts.stopped(f"used up by '{trigger.step}'")
+
+    def _vetoed(self, check: _Check) -> None:
+        how = f"stopped by {self._blocking(check.on.blockers)}"
+        if check.attempts:
+            check.attempts.stopped(how)
+        elif self._runtime.explain or check.trigger.puts_out("order"):
+            self._runtime.miss(check.trigger.name, f"'{check.trigger.step}' was {how}")
+
+    def _kept_out(self, check: _Check, window: int, source: Source, fields: list[Any]) -> None:
+        if not self._passes(source, fields):
+            return
+        event, reason = self._types[source.event], self._blocking(source.blockers)
+        if check.attempts:
+            check.attempts.blocked(window, event, reason)
+        else:
+            self._runtime.miss(check.trigger.name, f"{describe_event(event, fields)} came during {reason}")
+
+    def _cleared(self, check: _Check, cause: Source) -> None:
+        if check.attempts:
+            check.attempts.stopped(f"cleared by {title(self._types[cause.event])}")
+
+    def _blocking(self, blockers: tuple[Blocker, ...]) -> str:
+        return " and ".join(
+            blocker.title + (f" ({values_in(self._terms, blocker.lasts)})" if blocker.shows_values else "")
+            for blocker in blockers
+            if self._terms.value(blocker.lasts) is not False
+        )

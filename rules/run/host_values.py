@@ -1,0 +1,128 @@
+"""Event values as the host program writes and reads them."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime
+from numbers import Integral, Real
+from typing import Any
+
+from keyrig.rules.errors import InputError, did_you_mean
+from keyrig.rules.plan.catalog import BUILT_IN, Catalog
+from keyrig.rules.plan.types import (
+    BOOLEAN,
+    DATE,
+    FLOAT,
+    INTEGER,
+    MAX_INTEGER,
+    MIN_INTEGER,
+    STRING,
+    DictionaryType,
+    EventType,
+    SequenceType,
+    Type,
+)
+from keyrig.rules.plan.unknown import UNKNOWN
+
+
+class Event:
+    """An event that a rule sent. Its fields are attributes, and also the dict `fields`."""
+
+    def __init__(self, event_name: str, fields: dict[str, Any]) -> None:
+        self.event_name = event_name
+        self.fields = fields
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self.__dict__["fields"][name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Event) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        return f"{self.event_name}({', '.join(f'{name}={value!r}' for name, value in self.fields.items())})"
+
+
+def name_and_values(event: object) -> tuple[str, list[Any]]:
+    """Take apart an Event or an instance of a dataclass."""
+    if isinstance(event, Event):
+        return event.event_name, list(event.fields.values())
+    import dataclasses
+
+    if isinstance(event, type) or not dataclasses.is_dataclass(event):
+        raise InputError(f"{event!r} is neither the name of an event nor an instance of a dataclass")
+    return type(event).__name__, [getattr(event, field.name) for field in dataclasses.fields(event)]
+
+
+def event_named(catalog: Catalog, name: str, channel: str) -> EventType:
+    if (event := catalog.find(name)) is None:
+        known = (known for known in catalog.named if known not in BUILT_IN)
+        raise InputError(f"there is no event or input '{name}'", hint=did_you_mean(name, known))
+    if event.is_input and channel:
+        raise InputError(f"{name} is an input, and inputs have no channel")
+    return event
+
+
+def fields_from_host(event: EventType, values: Sequence[Any]) -> list[Any]:
+    """A checked copy, so that the host and the rules never share a container."""
+    if len(values) != len(event.fields):
+        names = ", ".join(field.name for field in event.fields) or "none"
+        raise InputError(f"{event.name} takes {len(event.fields)} values ({names}), but got {len(values)}")
+    return [
+        None
+        if value is None and field.nullable
+        else _from_host(field.type, value, f"{event.name}.{field.name}")
+        for field, value in zip(event.fields, values, strict=True)
+    ]
+
+
+def _from_host(kind: Type, value: Any, where: str) -> Any:
+    if value is None:
+        raise InputError(f"{where} needs a value, and cannot be None")
+    if isinstance(value, bool):
+        if kind == BOOLEAN:
+            return value
+    elif kind == INTEGER and isinstance(value, Integral):
+        if not MIN_INTEGER <= int(value) <= MAX_INTEGER:
+            raise InputError(f"{where} does not fit in a 64-bit integer")
+        return int(value)
+    elif kind == FLOAT and isinstance(value, Real):
+        try:
+            return float(value)
+        except OverflowError:
+            raise InputError(f"{where} does not fit in a float") from None
+    elif kind == STRING and isinstance(value, str):
+        try:
+            return value.encode().decode()
+        except UnicodeEncodeError:
+            raise InputError(f"{where} is not valid Unicode") from None
+    elif kind == DATE and isinstance(value, datetime):
+        return value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
+    elif kind == DATE and isinstance(value, date):
+        return datetime(value.year, value.month, value.day)
+    elif isinstance(kind, SequenceType) and isinstance(value, list | tuple):
+        return [_from_host(kind.item, item, f"an item of {where}") for item in value]
+    elif isinstance(kind, DictionaryType) and isinstance(value, Mapping):
+        return {
+            _from_host(kind.key, key, f"a key of {where}"): _from_host(
+                kind.value, item, f"a value of {where}"
+            )
+            for key, item in value.items()
+        }
+    elif isinstance(kind, EventType):
+        return fields_from_host(kind, value if isinstance(value, list | tuple) else name_and_values(value)[1])
+    raise InputError(f"{where} is of type {kind}, but got {value!r:.80}")
+
+
+def to_host(kind: Type, value: Any) -> Any:
+    """A copy in which each event is an Event."""
+    if value is None or value is UNKNOWN:
+        return None
+    if isinstance(kind, EventType):
+        pairs = zip(kind.fields, value, strict=True)
+        return Event(kind.name, {field.name: to_host(field.type, item) for field, item in pairs})
+    if isinstance(kind, SequenceType):
+        return [to_host(kind.item, item) for item in value]
+    if isinstance(kind, DictionaryType):
+        return {key: to_host(kind.value, item) for key, item in value.items()}
+    return value

@@ -1,0 +1,142 @@
+"""The one table of outputs. Each entry makes a function, which the core calls with the time and values."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from keyrig.rules.plan.expressions import Constant, Expression
+from keyrig.rules.plan.model import Output
+from keyrig.rules.plan.printing import formatter
+from keyrig.rules.plan.types import STRING, DictionaryType, Type
+from keyrig.rules.records import Led, Log, Order, Print, Record
+from keyrig.rules.run.failures import at_line
+from keyrig.rules.run.runtime import Runtime
+
+Handler = Callable[..., object]
+
+
+class Firing(Protocol):
+    """The trigger that an output belongs to, in one run."""
+
+    runtime: Runtime
+    name: str
+
+    def presses(self) -> dict[str, int]: ...
+    def void(self, blocker: str, windows: Sequence[int]) -> None: ...
+
+
+class OutputKind(Struct, frozen=True):
+    make: Callable[[Firing, Output], Handler]
+    record: type[Record] | None = None  # if making one of these is all that it does, so it can be counted
+    is_text: bool = False  # its values are pieces of a text, of which only those that vary are passed
+
+
+def _order(firing: Firing, output: Output) -> Handler:
+    """Its value, if it has one, is the name of the input that was just pressed."""
+    emit, name, presses = firing.runtime.emit, firing.name, firing.presses
+    if output.values:
+        return lambda now_ns, pressed: emit(Order(now_ns, name, {pressed: now_ns}))
+    return lambda now_ns: emit(Order(now_ns, name, presses()))
+
+
+def _led(firing: Firing, output: Output) -> Handler:
+    emit, (name, state) = firing.runtime.emit, output.settings
+    return lambda now_ns: emit(Led(now_ns, name, state))
+
+
+def _print(firing: Firing, output: Output) -> Handler:
+    emit, text = firing.runtime.emit, _text(output.values)
+    return lambda now_ns, *values: emit(Print(now_ns, text(values)))
+
+
+def _log(firing: Firing, output: Output) -> Handler:
+    emit, text, (level,) = firing.runtime.emit, _text(output.values), output.settings
+    return lambda now_ns, *values: emit(Log(now_ns, text(values), level))
+
+
+def _emit(firing: Firing, output: Output) -> Handler:
+    """Its settings are the event, and what to say of each field that must not be null."""
+    route, event, fields = firing.runtime.core.route, output.settings[0], _fields(output)
+    return lambda _, *values: route(event, fields(values))
+
+
+def _send(firing: Firing, output: Output) -> Handler:
+    """As `emit`, with a channel as its third setting."""
+    runtime, (number, _, channel), checked = firing.runtime, output.settings, _fields(output)
+    event = runtime.catalog.types[number]
+    describe = formatter(event)
+    return lambda _, *values: runtime.send(event, fields := checked(values), channel, describe(fields))
+
+
+def _call(firing: Firing, output: Output) -> Handler:
+    """Its setting is the name of one of the host program's actions."""
+    (name,) = output.settings
+    function = firing.runtime.catalog.actions[name]
+
+    def call(_: int, *values: Any) -> None:
+        try:
+            function(
+                *(_own_copy(value.type, given) for value, given in zip(output.values, values, strict=True))
+            )
+        except Exception as error:
+            message = f"the action {name} failed with {type(error).__name__}: {error}"
+            raise at_line(message, output.line) from error
+
+    return call
+
+
+def _void(firing: Firing, output: Output) -> Handler:
+    """Its settings are the title of a blocker, and the windows of presses that it empties."""
+    return lambda _: firing.void(*output.settings)
+
+
+OUTPUTS = {
+    "order": OutputKind(_order, Order),
+    "led": OutputKind(_led, Led),
+    "print": OutputKind(_print, Print, is_text=True),
+    "log": OutputKind(_log, Log, is_text=True),
+    "emit": OutputKind(_emit),
+    "send": OutputKind(_send),
+    "call": OutputKind(_call),
+    "void": OutputKind(_void),
+}
+
+
+def passed_values(output: Output) -> list[Expression]:
+    return [value for value in output.values if not (OUTPUTS[output.name].is_text and _is_words(value))]
+
+
+def _is_words(value: Expression) -> bool:
+    return isinstance(value, Constant) and value.type == STRING and value.value is not None
+
+
+def _text(pieces: Sequence[Expression]) -> Callable[[Sequence[Any]], str]:
+    words = (piece.value if isinstance(piece, Constant) and _is_words(piece) else None for piece in pieces)
+    template = "".join("%s" if text is None else text.replace("%", "%%") for text in words)
+    formatters = [formatter(piece.type) for piece in pieces if not _is_words(piece)]
+    if len(formatters) == 1:
+        (show,) = formatters
+        return lambda values: template % show(values[0])
+    return lambda values: template % tuple(map(operator.call, formatters, values))
+
+
+def _fields(output: Output) -> Callable[[Sequence[Any]], list[Any]]:
+    required: tuple[tuple[int, str], ...] = output.settings[1]
+    maps = [at for at, value in enumerate(output.values) if isinstance(value.type, DictionaryType)]
+    if not required and not maps:
+        return list
+
+    def checked(values: Sequence[Any]) -> list[Any]:
+        for position, message in required:
+            if values[position] is None:
+                raise at_line(message, output.values[position].line or output.line)
+        return [_own_copy(value.type, given) for value, given in zip(output.values, values, strict=True)]
+
+    return checked
+
+
+def _own_copy(type: Type, value: Any) -> Any:
+    """Whoever receives a map may change it, and other rules must not see that."""
+    return dict(value) if isinstance(type, DictionaryType) and value is not None else value

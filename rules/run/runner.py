@@ -1,0 +1,114 @@
+"""One run of a program. Live, mock and replay differ only in who feeds it events and time."""
+
+import weakref
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, Self
+
+from keyrig.rules import _core
+from keyrig.rules.plan.program import Program
+from keyrig.rules.records import Record
+from keyrig.rules.run.runtime import Runtime
+from keyrig.rules.run.silence import Silence
+from keyrig.rules.run.start import start
+
+
+class Runner:
+    """Starts the rules at once, and hands each record to `sink`. For one thread only.
+
+    With `counting`, rules may leave out records that `tallied` then accounts for.
+    With `near_misses`, flows explain their misses as with `explain`, and the other languages stay quiet.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        sink: Callable[[Record], object],
+        *,
+        explain: bool = False,
+        near_misses: bool = False,
+        counting: bool = False,
+        start_ns: int = 0,
+    ) -> None:
+        self.program = program
+        self.runtime = Runtime(
+            program.catalog,
+            sink,
+            explain=explain,
+            near_misses=near_misses,
+            counting=counting,
+            start_ns=start_ns,
+        )
+        self.core = self.runtime.core
+        # The core holds callbacks that refer back to it, out of the garbage collector's sight.
+        self.close = weakref.finalize(self, self.core.close)
+        start(program.plan, self.runtime)
+        self.core.settle()
+
+    def feed(self, batch: object) -> None:
+        """Judge a batch from a line reader."""
+        self.core.feed(batch)
+
+    def advance(self, to_ns: int) -> None:
+        """Let time pass: nothing stamped before `to_ns` is still to come."""
+        self.core.advance(to_ns)
+
+    @property
+    def contacts(self) -> _core.Core:
+        """The core that debounces them."""
+        return self.core
+
+    def infer_silence(self) -> None:
+        """For events that do not come from the rig's capture, which says when a feed falls silent."""
+        for name, feed in self.program.catalog.setup.feeds.items():
+            if feed.silent_ns:
+                Silence(self.runtime, name)
+
+    def next_due_ns(self) -> int | None:
+        return self.core.next_due_ns()
+
+    def levels(self) -> dict[str, bool | None]:
+        """The debounced level of each input; None while it is unknown."""
+        catalog = self.program.catalog
+        return {name: self.core.level(catalog.named[name].number) for name in catalog.setup.inputs}
+
+    def snapshot(self) -> dict[str, Any]:
+        """What the rules hold now, ready for JSON."""
+        views = {key: [view() for view in views] for key, views in self.runtime.views.items()}
+        return {
+            "t_ns": self.core.now_ns,
+            "levels": self.levels(),
+            "statistics": self.statistics(),
+            **views,
+        }
+
+    def statistics(self) -> dict[str, int]:
+        return self.core.statistics()
+
+    def watched(self) -> list[tuple[int, int]]:
+        """With workers: descriptors and poll events that call for an `advance`."""
+        return []
+
+    def faults(self) -> list[str]:
+        """With workers: why some rules are not being judged."""
+        return []
+
+    def tallied(self) -> Counter[str]:
+        return self.runtime.tallied()
+
+    def finish(self) -> None:
+        """End the run in good order: monitors unload, and open attempts are explained."""
+        self.core.end_instant()
+        self._settle_finish()
+        while self.runtime.on_finish:
+            self.runtime.on_finish.pop(0)()
+            self._settle_finish()
+
+    def _settle_finish(self) -> None:
+        self.core.settle()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

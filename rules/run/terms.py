@@ -1,0 +1,109 @@
+"""Turns the plan's expressions into the core's, for one run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from keyrig.rules import _core
+from keyrig.rules.plan import expressions as x
+from keyrig.rules.plan import specs
+from keyrig.rules.plan.aggregates import AGGREGATES
+from keyrig.rules.plan.counts import against_constant
+from keyrig.rules.plan.functions import FUNCTIONS
+from keyrig.rules.plan.losses import Losses
+from keyrig.rules.plan.model import Plan
+from keyrig.rules.plan.specs import Op, Term
+from keyrig.rules.plan.types import BOOLEAN, FLOAT, INTEGER, SCALARS
+
+_NOTHING = Term("constant")
+
+
+class Terms:
+    """`kept` has the aggregates that each window must keep. `windows` is filled in by whoever makes them."""
+
+    def __init__(self, plan: Plan, losses: Losses, core: _core.Core) -> None:
+        self.windows: list[_core.Window] = []
+        self.kept = [[specs.Aggregate(specs.Function.COUNT)] for _ in plan.windows]
+        self._losses, self._core = losses, core
+        self._compiled: dict[int, tuple[x.Expression, _core.Expression]] = {}
+        for part in (part for expression in plan.expressions() for part in x.walk(expression)):
+            if isinstance(part, x.Aggregate) and _kept(part) not in self.kept[part.window]:
+                self.kept[part.window].append(_kept(part))
+
+    def term(self, expression: x.Expression) -> Term:
+        match expression:
+            case x.Constant():
+                return Term("constant", value=expression.value)
+            case x.EventField():
+                return Term("field", value=expression.position)
+            case x.Level():
+                return Term("level", value=expression.input)
+            case x.KeyPart():
+                return Term("key", value=expression.position, window=self.windows[expression.window])
+            case x.Aggregate():
+                return self._aggregate(expression)
+        assert isinstance(expression, x.Apply)
+        return self._apply(expression)
+
+    def filter(
+        self, tests: Sequence[x.Expression], indexed: bool = True
+    ) -> tuple[list[specs.Test], Term | None]:
+        """What the core's index can find, and a guard for the rest. With no `indexed`, all is in the guard.
+
+        The simple tests go first either way, so that the same failures are met.
+        """
+        parts = [(part, _indexable(part)) for part in x.joined_by("and", x.logical("and", *tests))]
+        found = [test for _, simple in parts if indexed for test in simple or ()]
+        rest = [part for part, simple in parts if simple and not indexed]
+        rest += [part for part, simple in parts if not simple]
+        return found, self.term(x.logical("and", *rest)) if rest else None
+
+    def value(self, expression: x.Expression, event: int | None = None, fields: Sequence[Any] = ()) -> Any:
+        """For explanations and the panel. Raises RuleError."""
+        if id(expression) not in self._compiled:
+            given = () if event is None else (event,)
+            self._compiled[id(expression)] = expression, self._core.expression(self.term(expression), *given)
+        return self._compiled[id(expression)][1].value(fields)
+
+    def _aggregate(self, read: x.Aggregate) -> Term:
+        term = Term(
+            "aggregate",
+            tuple(map(self.term, read.key)),
+            self.kept[read.window].index(_kept(read)),
+            self.windows[read.window],
+            read.line,
+            needs_whole=self._losses.needs_whole(read),
+        )
+        # To the core, a sum of no values is the integer 0.
+        return Term("float", (term,)) if read.function == "sum" and read.type == FLOAT else term
+
+    def _apply(self, use: x.Apply) -> Term:
+        if compared := against_constant(use):  # with the constant last, the core knows more about it
+            use = x.Apply(compared[1], (compared[0], compared[2]), type=BOOLEAN)
+        kind, operands = FUNCTIONS[use.function], tuple(map(self.term, use.operands))
+        if not isinstance(kind.operation, str):
+            return Term("call", operands, kind.operation(use), line=use.line)
+        if kind.comparison is not None:
+            return Term("compare", (*operands, _NOTHING)[:2], kind.comparison)
+        return Term(kind.operation, operands, line=use.line)
+
+
+def _kept(read: x.Aggregate) -> specs.Aggregate:
+    return specs.Aggregate(AGGREGATES[read.function].kept, read.field)
+
+
+def _indexable(test: x.Expression) -> list[specs.Test] | None:
+    """Tests that all pass exactly when this is true."""
+    if isinstance(test, x.EventField):
+        return [specs.Test(test.position, Op.EQ, True)]
+    if not (compared := against_constant(test)):
+        return None
+    field, sign, constant = compared
+    value = float(constant.value) if (field.type, constant.type) == (FLOAT, INTEGER) else constant.value
+    is_alike = field.type == constant.type or (field.type, constant.type) == (FLOAT, INTEGER)
+    if not (isinstance(field, x.EventField) and is_alike and field.type in SCALARS.values()):
+        return None
+    op = FUNCTIONS[sign].comparison
+    assert op is not None
+    # A NaN is unknown, not different.
+    known = [specs.Test(field.position, Op.NOT_NULL)] if field.type == FLOAT and op == Op.NE else []
+    return [specs.Test(field.position, op, value), *known]

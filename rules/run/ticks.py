@@ -1,0 +1,91 @@
+"""The ticks of a timer rule, and the events that it holds until the next."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from keyrig.rules import _core
+from keyrig.rules.plan import specs
+from keyrig.rules.plan.durations import format_seconds
+from keyrig.rules.plan.model import Rule
+from keyrig.rules.run.windows import Windows
+
+MAX_WAITING_EVENTS = 100_000  # for one rule
+
+
+class _Held:
+    """Events of one type, with only the fields that are read later. With none, they are only counted."""
+
+    __slots__ = ("fields", "is_press", "observer", "times")
+
+    def __init__(self, observer: _core.Listener, fields: Sequence[Any], is_press: bool) -> None:
+        self.observer, self.fields, self.is_press, self.times = observer, fields, is_press, 1
+
+
+class Ticks:
+    """Each observer in `each` is handed an event with no fields at every tick."""
+
+    def __init__(self, rule: Rule, windows: Windows, owner: _core.Owner) -> None:
+        self.each: list[_core.Listener] = []
+        self._rule, self._runtime, self._from_presses = rule, windows.runtime, windows.losses.from_presses
+        self._held: list[_Held] = []
+        self._dropped = 0
+        core = self._runtime.core
+        self._started_ns = core.now_ns
+        owner.listen(core.pattern(specs.All(specs.Wait(0)), 0), [rule.period_ns], self._tick)
+        owner.observe(self._runtime.catalog.named["keyrig.Loss"].number, (), self._forget_presses)
+        if self._runtime.explain:
+            self._runtime.on_finish.append(self._explain_waiting)
+
+    @property
+    def waiting(self) -> int:
+        return sum(held.times for held in self._held)
+
+    @property
+    def next_ns(self) -> int:
+        now_ns, period_ns = self._runtime.core.now_ns, self._rule.period_ns
+        return now_ns + period_ns - (now_ns - self._started_ns) % period_ns
+
+    def holder(
+        self, observer: _core.Listener, event: int, kept: tuple[int, ...]
+    ) -> Callable[[list[Any]], None]:
+        """What to call with each event that the observer is to be handed at the tick."""
+        blank = (None,) * len(self._runtime.catalog.types[event].fields)
+        is_press = event in self._from_presses
+
+        def hold(fields: list[Any]) -> None:
+            if not kept and self._held and self._held[-1].observer is observer:
+                self._held[-1].times += 1
+            elif len(self._held) < MAX_WAITING_EVENTS:
+                read = [value if at in kept else None for at, value in enumerate(fields)] if kept else blank
+                self._held.append(_Held(observer, read, is_press))
+            else:
+                self._dropped += 1
+
+        return hold
+
+    def _tick(self) -> None:
+        for observer in self.each:
+            observer.take(())
+        held, dropped, self._held, self._dropped = self._held, self._dropped, [], 0
+        for events in held:
+            for _ in range(events.times):
+                events.observer.take(events.fields)
+        if dropped:
+            raise _core.RuleError(
+                f"more than the limit of {MAX_WAITING_EVENTS:,} events waited for this tick, so the last "
+                f"{dropped:,} were left out. Tick more often, or narrow the WHEN."
+            )
+
+    def _forget_presses(self, _: list[Any]) -> None:
+        before, self._held = self.waiting, [held for held in self._held if not held.is_press]
+        if self.waiting < before and self._runtime.near_misses:
+            text = "Edges were lost, so the presses that waited for the tick no longer count"
+            self._runtime.miss(self._rule.name, text)
+
+    def _explain_waiting(self) -> None:
+        if count := self.waiting:
+            self._runtime.miss(
+                self._rule.name,
+                f"the run ended with {count} event{'s' * (count > 1)} waiting "
+                f"for the tick at {format_seconds(self.next_ns)} s",
+            )

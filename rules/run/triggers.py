@@ -1,0 +1,157 @@
+"""The triggers of one rule in one run. After this has set them up, Python runs only for outputs."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from keyrig.rules import _core
+from keyrig.rules.plan import specs
+from keyrig.rules.plan.counts import against_constant
+from keyrig.rules.plan.expressions import Aggregate, EventField, all_of, joined_by, logical, walk, windows_in
+from keyrig.rules.plan.functions import can_fail
+from keyrig.rules.plan.model import AtTick, BecomesTrue, Blocker, OnEvent, Output, Rule, Trigger, ValueChanges
+from keyrig.rules.plan.specs import Term
+from keyrig.rules.plan.types import Scalar
+from keyrig.rules.records import COUNTED
+from keyrig.rules.run.failures import Blame
+from keyrig.rules.run.outputs import OUTPUTS, passed_values
+from keyrig.rules.run.ticks import Ticks
+from keyrig.rules.run.windows import Windows
+
+if TYPE_CHECKING:
+    from keyrig.rules.run.explaining import Explainer
+
+_NOW = Term("now")
+
+
+class RunningRule:
+    def __init__(self, rule: Rule, windows: Windows, explainer: "Explainer | None") -> None:
+        self.rule, runtime = rule, windows.runtime
+        self.owner = runtime.core.owner(
+            runtime.core.main, Blame(runtime, rule.name, rule.file, rule.line), True
+        )
+        self.ticks = Ticks(rule, windows, self.owner) if rule.period_ns else None
+        self.triggers = [RunningTrigger(self, trigger, windows, explainer) for trigger in rule.triggers]
+
+
+class RunningTrigger:
+    def __init__(
+        self, rule: RunningRule, trigger: Trigger, windows: Windows, explainer: "Explainer | None"
+    ) -> None:
+        self.trigger, self.name, self.runtime = trigger, trigger.name, windows.runtime
+        self.part: _core.Listener | _core.Check | None = None  # that counts its firings
+        self._owner, self._explainer = rule.owner, explainer
+        self._windows, self._terms = windows, windows.terms
+        match trigger.on:
+            case OnEvent(source=source):
+                told = explainer.of_event(rule.rule, trigger) if explainer else None
+                self.part = windows.observe(self._owner, source, self._action(trigger.outputs), told)
+            case AtTick() as on:
+                assert rule.ticks
+                self._start_at_tick(on, rule.rule, rule.ticks)
+            case ValueChanges(value=value, blockers=blockers):
+                spec = specs.CheckSpec(
+                    self._terms.term(value), veto=self._veto(blockers), fires_when=specs.Firing.VALUE_CHANGES
+                )
+                self.part = self._owner.check(spec, self._action(trigger.outputs))
+            case BecomesTrue() as on if self._shows_hours(on):
+                self._once_the_clock_is_known(partial(self._start_check, on))
+            case BecomesTrue() as on:
+                self._start_check(on)
+
+    def presses(self) -> dict[str, int]:
+        return self.part.presses() if isinstance(self.part, _core.Check) else {}
+
+    def void(self, blocker: str, windows: Sequence[int]) -> None:
+        if self._explainer:
+            self._explainer.voided(self.trigger, blocker)
+        for number in windows:
+            self._windows[number].clear()
+
+    def _start_at_tick(self, on: AtTick, rule: Rule, ticks: Ticks) -> None:
+        event = on.source.event if on.source else self.runtime.catalog.named["keyrig.Stop"].number
+        told = self._explainer.of_clauses(rule, self.name, on.when, event) if self._explainer else None
+        _, guard = self._terms.filter([clause.test for clause in on.when], indexed=False)
+        action = self._action(self.trigger.outputs)
+        self.part = at_tick = self._owner.observe(
+            event, (), action, guard=guard, on_blocked=told, manual=True
+        )
+        if on.source is None:
+            ticks.each.append(at_tick)
+            return
+        read = (part for whole in (all_of(on.when), *self.trigger.values) for part in walk(whole))
+        kept = tuple(sorted({part.position for part in read if isinstance(part, EventField)}))
+        told = self._explainer.of_event(rule, self.trigger) if self._explainer else None
+        self._windows.observe(self._owner, on.source, ticks.holder(at_tick, event, kept), told)
+
+    def _start_check(self, on: BecomesTrue) -> None:
+        trigger, condition = self.trigger, all_of(on.when)
+        spec = specs.CheckSpec(
+            self._terms.term(condition),
+            tuple(self._windows[number] for number in on.evidence),
+            on.consume,
+            self._veto(on.blockers),
+            forgets_empty_keys=not trigger.ended and self._asks_for_no_rows(on),
+        )
+        on_fire, on_veto = self._explainer.of_check(trigger, self._owner) if self._explainer else (None, None)
+        action = self._action(trigger.outputs, on_fire)
+        self.part = check = self._owner.check(spec, action, self._action(trigger.ended), on_veto)
+        if self._explainer:
+            self._explainer.started(trigger, check)
+        self._light_what_shows_false(on)
+
+    def _light_what_shows_false(self, on: BecomesTrue) -> None:
+        """An LED that `ended` lights shows that the condition is false, which it may be from the start."""
+        ended, condition = self.trigger.ended, all_of(on.when)
+        lights = [
+            each for each in ended if each.shows_state and each.name == "led" and each.settings[1] == "on"
+        ]
+        if lights and not self._keyed(on):
+            spec = specs.CheckSpec(self._terms.term(logical("not", condition)))
+            self._owner.check(spec, self._action(lights)).quit()
+
+    def _keyed(self, on: BecomesTrue) -> list[int]:
+        return [number for number in windows_in(all_of(on.when)) if self._windows.plan.windows[number].group]
+
+    def _asks_for_no_rows(self, on: BecomesTrue) -> bool:
+        """Then a key's next row makes it false, so it need not be remembered until that comes."""
+        for part in joined_by("and", all_of(on.when)):
+            match against_constant(part):
+                case (Aggregate(function="count", field=-1) as read, sign, bound) if self._keyed(on) == [
+                    read.window
+                ]:
+                    if (sign, bound.value) in (("=", 0), ("<=", 0), ("<", 1)):
+                        return windows_in(all_of(on.when)) == [read.window]
+        return False
+
+    def _shows_hours(self, on: BecomesTrue) -> bool:
+        return any(self._windows.plan.windows[number].hours for number in windows_in(all_of(on.when)))
+
+    def _once_the_clock_is_known(self, start: Callable[[], None]) -> None:
+        """The time of day is not known until the events of the first instant are in."""
+
+        def start_once() -> None:
+            if self.part is None:
+                start()
+
+        self.runtime.on_clock_step.append(start_once)
+        self.runtime.after(self._owner, 1, start_once)
+
+    def _veto(self, blockers: tuple[Blocker, ...]) -> Term | None:
+        return self._terms.term(logical("or", *(blocker.lasts for blocker in blockers))) if blockers else None
+
+    def _action(self, outputs: Sequence[Output], first: Callable[[], object] | None = None) -> specs.Action:
+        made = [*([specs.Output(first)] if first else []), *map(self._output, outputs)]
+        orders = any(output.name == "order" for output in outputs)
+        return specs.Action(tuple(made), orders, partial(self.runtime.refuse_order_by_level, self.name))
+
+    def _output(self, output: Output) -> specs.Output:
+        kind, values = OUTPUTS[output.name], passed_values(output)
+        terms = tuple(map(self._terms.term, values))
+        # The text of a container can pass the limit, and only making it would tell.
+        if self.runtime.counting and kind.record and all(isinstance(value.type, Scalar) for value in values):
+            return specs.Output(
+                COUNTED.index(kind.record), terms if can_fail(values) else (), output.shows_state
+            )
+        handler: Any = kind.make(self, output)
+        return specs.Output(handler, (_NOW, *terms), output.shows_state)

@@ -1,0 +1,87 @@
+"""What a running rule holds now, as data for the panel and `Engine.snapshot`."""
+
+from typing import Any
+
+from keyrig.rules._core import Check, RuleError
+from keyrig.rules.plan.expressions import Expression, windows_in
+from keyrig.rules.plan.model import BecomesTrue, Step
+from keyrig.rules.plan.printing import SHOWN_CHARACTERS, describe_event, formatter
+from keyrig.rules.run.triggers import RunningRule
+from keyrig.rules.run.windows import Windows
+from keyrig.rules.run.wording import values_in
+
+SHOWN_ROWS = 12
+
+
+def view_of(running: RunningRule, windows: Windows) -> dict[str, Any]:
+    rule, ticks, types = running.rule, running.ticks, windows.runtime.catalog.types
+    if rule.steps:
+        steps = [_step(running, windows, step) for step in rule.steps]
+        return {"flow": rule.name, "file": rule.file, "running": True, "steps": steps}
+    return {
+        "rule": rule.name,
+        "place": f"{rule.file}:{rule.line}:{rule.column}",
+        "on": [types[trigger.source.event].name for trigger in rule.triggers if trigger.source],
+        "when": rule.when,
+        "fired": sum(trigger.part.fired for trigger in running.triggers if trigger.part),
+        "waiting": ticks.waiting if ticks else 0,
+        "next_tick_ns": ticks.next_ns if ticks else None,
+    }
+
+
+def _step(running: RunningRule, windows: Windows, step: Step) -> dict[str, Any]:
+    shown: dict[str, Any] = {
+        "name": step.name,
+        "kind": step.kind,
+        "line": step.line,
+        "from": list(step.sources),
+        "blocked_by": list(step.blocked_by),
+        "settings": dict(step.settings),
+    }
+    if step.windows:
+        shown |= _rows(windows, step.windows)
+    for each in running.triggers:
+        is_own = each.trigger.step == step.name and isinstance(each.trigger.on, BecomesTrue)
+        if is_own and isinstance(each.part, Check) and not step.lasts:
+            shown |= {"true": each.part.is_true, "fired": each.part.fired}
+    try:
+        return shown | _values(windows, step)
+    except RuleError as error:
+        return shown | {"error": str(error)}
+
+
+def _values(windows: Windows, step: Step) -> dict[str, Any]:
+    terms = windows.terms
+    if step.lasts:
+        return {"true": terms.value(step.lasts) is not False}
+    if step.value and not _is_keyed(windows, step.value):
+        return {"value": formatter(step.value.type)(terms.value(step.value))[:SHOWN_CHARACTERS]}
+    if step.parts and not _is_keyed(windows, *(part.test for part in step.parts)):
+        parts = [
+            {
+                "text": part.text,
+                "true": terms.value(part.test),
+                "values": values_in(terms, part.test)[:SHOWN_CHARACTERS],
+            }
+            for part in step.parts
+        ]
+        return {"parts": parts}
+    return {}
+
+
+def _is_keyed(windows: Windows, *expressions: Expression) -> bool:
+    return any(windows.plan.windows[number].group for number in windows_in(*expressions))
+
+
+def _rows(windows: Windows, numbers: tuple[int, ...]) -> dict[str, Any]:
+    first, types = windows.plan.windows[numbers[0]], windows.runtime.catalog.types
+    rows = [row for number in numbers for row in windows[number].rows(SHOWN_ROWS)]
+    return {
+        "window_ns": first.within_ns or None,
+        "last": first.last or None,
+        "count": sum(windows[number].count() for number in numbers),
+        "rows": [
+            {"t_ns": stamp, "name": types[type].name, "text": describe_event(types[type], fields)}
+            for stamp, type, fields in sorted(rows, key=lambda row: row[0])[-SHOWN_ROWS:]
+        ],
+    }

@@ -1,0 +1,114 @@
+"""The plan's windows in one run, and the ways into them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from keyrig.rules import _core
+from keyrig.rules.plan import specs
+from keyrig.rules.plan.losses import Losses
+from keyrig.rules.plan.model import Plan, Source, Window, admitted_by
+from keyrig.rules.run.failures import Blame
+from keyrig.rules.run.hours import Hours
+from keyrig.rules.run.runtime import Runtime
+from keyrig.rules.run.terms import Terms
+
+RowWatcher = Callable[[int, int, list[Any]], object]  # takes stamp, type and fields
+OnRow = Callable[[list[Any]], object]
+
+
+def call_all(functions: Sequence[Callable[..., object]]) -> Callable[..., object] | None:
+    """One callback for the core. With no functions there is none, and so no cost."""
+    if len(functions) <= 1:
+        return functions[0] if functions else None
+
+    def each(*arguments: object) -> None:
+        for function in functions:
+            function(*arguments)
+
+    return each
+
+
+class Windows:
+    """Whoever explains or taps a window adds to the `on_` lists before `open`. All go by window number."""
+
+    def __init__(self, plan: Plan, runtime: Runtime) -> None:
+        self.plan, self.runtime = plan, runtime
+        self.losses = Losses(plan, runtime.catalog)
+        self.terms = Terms(plan, self.losses, runtime.core)
+        self.on_enter: dict[int, list[RowWatcher]] = defaultdict(list)
+        self.on_leave: dict[int, list[RowWatcher]] = defaultdict(list)
+        self.on_blocked: dict[int, list[Callable[[Source, list[Any]], object]]] = defaultdict(list)
+        self.on_clear: dict[int, list[Callable[[Source], object]]] = defaultdict(list)
+
+    def __getitem__(self, number: int) -> _core.Window:
+        return self.terms.windows[number]
+
+    def open(self) -> None:
+        """Older observers go first. So an event is in the windows that can block it before it is let into
+        the others, and in all of them before any trigger reads them.
+        """
+        core, windows = self.runtime.core, self.plan.windows
+        shown = {number for rule in self.plan.rules for step in rule.steps for number in step.windows}
+        owners = [core.owner(core.main, self._blame(window), True) for window in windows]
+        for number, owner in enumerate(owners):
+            watchers = call_all(self.on_enter[number]), call_all(self.on_leave[number])
+            self.terms.windows.append(owner.window(self._spec(number, number in shown), *watchers))
+        for number in sorted(
+            range(len(windows)), key=lambda at: any(s.blockers for s in windows[at].sources)
+        ):
+            self._fill(number, owners[number])
+
+    def observe(
+        self, owner: _core.Owner, source: Source, target: Any, on_blocked: OnRow | None = None
+    ) -> _core.Listener:
+        """`on_blocked` gets each event of the type that does not reach the target, for whatever reason."""
+        tests, guard = self.terms.filter(admitted_by(source), indexed=not on_blocked)
+        return owner.observe(source.event, tests, target, guard=guard, on_blocked=on_blocked)
+
+    def _blame(self, window: Window) -> Blame:
+        advice = f", so what is read from {window.name} is unknown until it is whole again. Make it shorter."
+        return Blame(self.runtime, window.rule, window.file, window.line, advice)
+
+    def _spec(self, number: int, is_shown: bool) -> specs.WindowSpec:
+        window = self.plan.windows[number]
+        return specs.WindowSpec(
+            window.within_ns,
+            window.last,
+            window.partition,
+            window.group,
+            tuple(self.terms.kept[number]),
+            running=not (window.within_ns or window.last),
+            forgets_fields=not is_shown,
+            voided_by_loss=number in self.losses.voided,
+            loss_leaves_gap=number in self.losses.gapped,
+            outlasts_overflow=True,
+            ages_after_events=True,
+        )
+
+    def _fill(self, number: int, owner: _core.Owner) -> None:
+        window, catalog = self.plan.windows[number], self.runtime.catalog
+        if window.hours:
+            Hours(self.runtime, owner, window.hours, self[number], window.sources[0].event)
+        for source in window.cleared_by:
+            self.observe(owner, source, partial(self._clear, number, source))
+        for source in window.sources:
+            told = call_all(self.on_blocked[number]) if source.blockers else None
+            self.observe(owner, source, self[number], told and partial(told, source))
+            if ending := self._reading_ends(number):
+                for event, test in catalog.feed_endings(catalog.types[source.event]):
+                    owner.observe(event.number, (test,), specs.Action((specs.Output(ending),)))
+
+    def _reading_ends(self, number: int) -> Callable[[], None] | None:
+        """What becomes of a window when a feed's last reading is no longer the present one."""
+        window = self.plan.windows[number]
+        if window.last == 1 and not (window.within_ns or window.partition):
+            return self[number].clear
+        reads_last = any(kept.function is specs.Function.LAST for kept in self.terms.kept[number])
+        return self[number].end_reading if reads_last else None
+
+    def _clear(self, number: int, cause: Source, _: list[Any]) -> None:
+        for watcher in self.on_clear[number]:
+            watcher(cause)
+        self[number].clear()

@@ -1,0 +1,89 @@
+"""The phrases that explanations are made of. Their values come from the core, which judged the condition."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from keyrig.rules._core import RuleError
+from keyrig.rules.plan.durations import format_seconds
+from keyrig.rules.plan.expressions import Clause, Expression, Level, walk
+from keyrig.rules.plan.printing import clipped, formatter, sql_text
+from keyrig.rules.plan.types import STRING, EventType
+from keyrig.rules.run.terms import Terms
+
+MOST_SHOWN = 8  # clauses in one explanation, and values in one clause
+
+InHand = tuple[int, Sequence[Any]] | tuple[()]  # an event's type and fields, if there is one
+
+
+def seconds(ns: int) -> str:
+    """To the millisecond, unless that would make nothing of it."""
+    return format_seconds(round(ns, -6) or ns)
+
+
+def title(event: EventType) -> str:
+    """An input as its label would read: Key A."""
+    return event.name.replace("_", " ").title() if event.is_input else event.name
+
+
+def listing(events: Iterable[EventType], word: str = "and") -> str:
+    *others, final = dict.fromkeys(map(title, events))
+    return f"{', '.join(others)} {word} {final}" if others else final
+
+
+def were(events: Iterable[EventType]) -> str:
+    """Such as "Key A was", or "Key A and Key B were"."""
+    different = list(dict.fromkeys(events))
+    return f"{listing(different)} {'were' if len(different) > 1 else 'was'}"
+
+
+def values_in(terms: Terms, test: Expression, in_hand: InHand = ()) -> str:
+    return ", ".join(
+        f"{read.text} is {'unknown' if value is None else clipped(formatter(read.type)(value))}"
+        for read, value in _reads(terms, test, in_hand)
+    )
+
+
+def false_parts(terms: Terms, types: list[EventType], clauses: Iterable[Clause], in_hand: InHand = ()) -> str:
+    """The clauses that are not true now, as a flow has them."""
+    reasons = []
+    for clause, verdict in _unmet(terms, clauses, in_hand):
+        if isinstance(clause.test, Level) and not in_hand:
+            how = "known to be" if verdict is None else "still"
+            reasons.append(f"{title(types[clause.test.input])} was not {how} held")
+        else:
+            truth = "unknown" if verdict is None else "false"
+            reasons.append(f"{clause.text} was {truth}: {values_in(terms, clause.test, in_hand)}")
+    return "; ".join(reasons)
+
+
+def false_when(terms: Terms, clauses: Iterable[Clause], in_hand: InHand) -> str:
+    """The same, as an ON/WHEN/THEN rule has them."""
+    unmet, reasons = list(_unmet(terms, clauses, in_hand)), []
+    for clause, _ in unmet[:MOST_SHOWN]:
+        values = []
+        for read, value in list(_reads(terms, clause.test, in_hand))[:MOST_SHOWN]:
+            shown = (
+                sql_text(value) if read.type == STRING and value is not None else formatter(read.type)(value)
+            )
+            values.append(f"{read.text} is {clipped(shown)}")
+        reasons.append(f"it needs {clause.text}" + (f", but {' and '.join(values)}" if values else ""))
+    reasons += [f"and {len(unmet) - MOST_SHOWN} more"] if len(unmet) > MOST_SHOWN else []
+    truth = "false" if any(verdict is False for _, verdict in unmet) else "unknown"
+    return f"WHEN was {truth}: {'; '.join(reasons)}" if unmet else ""
+
+
+def _unmet(terms: Terms, clauses: Iterable[Clause], in_hand: InHand) -> Iterator[tuple[Clause, bool | None]]:
+    for clause in clauses:
+        try:
+            if not (verdict := terms.value(clause.test, *in_hand)):
+                yield clause, verdict
+        except RuleError:
+            continue  # the rule never came this far, as an earlier clause had stopped it
+
+
+def _reads(terms: Terms, test: Expression, in_hand: InHand) -> Iterator[tuple[Expression, Any]]:
+    for read in {part.text: part for part in walk(test) if part.text}.values():
+        try:
+            yield read, terms.value(read, *in_hand)
+        except RuleError:
+            continue

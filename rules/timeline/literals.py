@@ -1,0 +1,153 @@
+"""Values that the core does not look into: sequences, dictionaries, nested events and dates."""
+
+import math
+import re
+from collections.abc import Iterator
+from decimal import ROUND_HALF_UP, Context, Decimal
+from typing import Any
+
+from keyrig.rules.errors import printable
+from keyrig.rules.plan.dates import parse_date
+from keyrig.rules.plan.types import (
+    BOOLEAN,
+    DATE,
+    ESCAPES,
+    FLOAT,
+    INTEGER,
+    STRING,
+    DictionaryType,
+    EventType,
+    Scalar,
+    SequenceType,
+    Type,
+    frozen,
+)
+
+MAX_NESTING = 100
+MAX_SECONDS = 9 * 10**9
+_TOKEN = re.compile(r'\s*("(?:[^"\\]++|\\.)*+"|[^\s"()\[\]{},:]+|\S|$)')
+_NUMBER = re.compile(r"[-+]?([0-9]++\.?[0-9]*+|\.[0-9]++)([eE][-+]?[0-9]{1,9})?")
+_NAMED_FLOAT = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
+_ESCAPED = {ord(character): f"\\{letter}" for letter, character in ESCAPES.items()}
+
+
+def read_literal(text: str, type: Type, nulls: bool = True) -> Any:
+    """The value that `text` spells in .evt syntax. ValueError says what is wrong with it."""
+    if type == DATE and not text.startswith('"'):
+        return parse_date(text)
+    literal = _Literal(text, nulls)
+    value = literal.value(type, 1)
+    literal.expect("", "nothing more")
+    return value
+
+
+def write_literal(value: Any, type: Type) -> str:
+    """The text, on one line, that `read_literal` reads as this value."""
+    if value is None:
+        return "null"
+    if isinstance(type, SequenceType):
+        return f"[{','.join(write_literal(item, type.item) for item in value)}]"
+    if isinstance(type, DictionaryType):
+        entries = (f"{write_literal(key, type.key)}:{write_literal(value[key], type.value)}" for key in value)
+        return f"{{{','.join(entries)}}}"
+    if isinstance(type, EventType):
+        return f"{type.name}({','.join(map(write_literal, value, (field.type for field in type.fields)))})"
+    return f'"{str(value).translate(_ESCAPED)}"' if type in (STRING, DATE) else str(value).lower()
+
+
+def read_seconds(text: str) -> int:
+    """The nearest nanosecond, as the C readers take it."""
+    if not _NUMBER.fullmatch(text) or not 0 <= Decimal(text) <= MAX_SECONDS:
+        raise ValueError(f"'{printable(text)}' is not a number of seconds from 0 to {MAX_SECONDS:,}")
+    exact = Context(prec=30, rounding=ROUND_HALF_UP)
+    return int(Decimal(text).quantize(Decimal("1e-9"), context=exact).scaleb(9, exact))
+
+
+class _Literal:
+    def __init__(self, text: str, nulls: bool) -> None:
+        self._nulls = nulls
+        self._tokens = (match[1] for match in _TOKEN.finditer(text))
+        self._token = next(self._tokens)
+
+    def value(self, type: Type, depth: int, nullable: bool = False) -> Any:
+        if nullable and self._nulls and self._token.lower() == "null":
+            self._take()
+            return None
+        if isinstance(type, Scalar):
+            return self._scalar(type)
+        if depth > MAX_NESTING:
+            raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING}")
+        if isinstance(type, SequenceType):
+            return [self.value(type.item, depth + 1) for _ in self._items("[", "]")]
+        if isinstance(type, DictionaryType):
+            return dict(self._entry(type, depth + 1) for _ in self._items("{", "}"))
+        if isinstance(type, EventType):
+            return self._event(type, depth + 1)
+        raise ValueError(f"a {type} cannot be written in a file")
+
+    def expect(self, token: str, what: str = "") -> None:
+        if self._token != token:
+            raise self._unexpected(what or f"'{token}'")
+        self._take()
+
+    def _take(self) -> str:
+        token, self._token = self._token, next(self._tokens, "")
+        return token
+
+    def _unexpected(self, what: str) -> ValueError:
+        found = f"'{printable(self._token[:40])}'" if self._token else "the end"
+        return ValueError(f"expected {what}, found {found}")
+
+    def _items(self, opening: str, closing: str) -> Iterator[None]:
+        self.expect(opening)
+        if self._token != closing:
+            yield
+            while self._token == ",":
+                self._take()
+                yield
+        self.expect(closing, f"',' or '{closing}'")
+
+    def _entry(self, type: DictionaryType, depth: int) -> tuple[Any, Any]:
+        key = frozen(self.value(type.key, depth))
+        self.expect(":")
+        return key, self.value(type.value, depth)
+
+    def _event(self, type: EventType, depth: int) -> list[Any]:
+        self.expect(type.name)
+        self.expect("(")
+        values = []
+        for at, field in enumerate(type.fields):
+            if at:
+                self.expect(",", f"',' and then field {field.name} of {type}")
+            values.append(self.value(field.type, depth, field.nullable))
+        self.expect(")", f"')' after the last field of {type}")
+        return values
+
+    def _scalar(self, type: Scalar) -> Any:
+        token = self._token
+        if type in (STRING, DATE):
+            if len(token) < 2 or token[0] != '"':
+                raise self._unexpected(f"a {type} in double quotes")
+            text = re.sub(r"\\(.)", _unescape, self._take()[1:-1])
+            return text if type == STRING else parse_date(text)
+        if type == BOOLEAN:
+            if token.lower() not in ("true", "false"):
+                raise self._unexpected("true or false")
+            return self._take().lower() == "true"
+        if type == INTEGER:
+            if not re.fullmatch(r"[-+]?[0-9]{1,19}", token) or not -(2**63) <= int(token) < 2**63:
+                raise self._unexpected("a whole number of 64 bits")
+            return int(self._take())
+        if type == FLOAT:
+            if not (
+                _NAMED_FLOAT.fullmatch(token) or (_NUMBER.fullmatch(token) and math.isfinite(float(token)))
+            ):
+                raise self._unexpected("a number")
+            return float(self._take())
+        raise ValueError(f"a {type} cannot be written in a file")
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    if escape[1] not in ESCAPES:
+        raise ValueError(f"'\\{printable(escape[1])}' is not an escape; a backslash is written \\\\")
+    return ESCAPES[escape[1]]

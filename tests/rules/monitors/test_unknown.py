@@ -1,0 +1,177 @@
+"""An unknown value in a monitor decides nothing, and never ends the instance."""
+
+import pytest
+
+from keyrig import Engine, Setup, Source
+from keyrig.rules.languages.monitors.library.lookup import methods_of, static_methods_of
+from keyrig.rules.plan.catalog import FeedSetup
+from keyrig.rules.plan.types import BOOLEAN, FLOAT, INTEGER, STRING, DictionaryType, SequenceType
+from keyrig.rules.records import Failure, Miss, Print
+from keyrig.rules.replay_text import replay_text
+
+FIELDS = {"i": "integer", "f": "float", "s": "string", "b": "boolean"}
+SETUP = Setup(feeds={"r": FeedSetup("R", FIELDS, silent_ns=10_000_000_000)})
+UNKNOWN, COLD, HOT = "R,,,,", "R,30,30,a,false", "R,45,45,b,true"
+
+
+def run(members, *lines, explain=False):
+    timeline = "".join(f"{number},{line}\n" for number, line in enumerate(lines, 1))
+    source = Source("m.mon", f"using com.apama.aggregates.last; monitor M {{ {members} }}")
+    records = replay_text(timeline, source, setup=SETUP, explain=explain)
+    assert [record for record in records if isinstance(record, Failure)] == []
+    return [record.text for record in records if isinstance(record, Print | Miss)]
+
+
+def on_reading(block, *lines, members="", **options):
+    return run(f"{members} action onload() {{ on all R() as r {{ {block} }} }}", *lines, **options)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        *("r.i <= 40", "not (r.i > 40)", "r.i + 1 != 7", "r.i / 2 < 20", "r.i.toFloat() < 40.0"),
+        *("r.f <= 40.0", "not (r.f > 40.0)", "r.f != 1.0", "r.f.max(0.0) < 40.0", "r.f.round() < 40"),
+        *('r.s != "b"', "r.s.length() < 2", "not r.b", "r.b = false", "r.b xor true", "[r.i] != [7]"),
+        *("not [45].contains(r.i)", "not isHot(r.i)"),
+    ],
+)
+def test_neither_branch_is_taken(condition):
+    members = "action isHot(integer i) returns boolean { if i > 40 { return true; } return false; }"
+    block = f'if {condition} {{ print "yes"; }} else {{ print "no"; }}'
+    assert on_reading(block, UNKNOWN, COLD, members=members) == ["yes"]
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "cool := r.i <= 40;",
+        "if r.i <= 40 { cool := true; } else { cool := false; }",
+        "if r.f > 40.0 { cool := false; } else if r.f > 0.0 { cool := true; } else { cool := true; }",
+        "cool := true; if r.i > 40 { cool := false; }",
+        "boolean ok := true; if r.i > 40 { ok := false; } cool := ok;",
+    ],
+)
+def test_a_guard_that_is_worked_out_from_an_unknown_reading_does_not_pass(block):
+    members = f"""boolean cool; action onload() {{
+        on all R() as r {{ {block} }}
+        on all fire() {{ if cool {{ print currentTime.toString(); }} }} }}"""
+    assert run(members, COLD, "fire", UNKNOWN, "fire", COLD, "fire") == ["2", "6"]
+
+
+@pytest.mark.parametrize("ending", ["keyrig.FeedSilent,r", "keyrig.FeedDown,r,unplugged"])
+@pytest.mark.parametrize(
+    ("listener", "guard"),
+    [
+        ("R() as r { cool := r.i <= 40; }", "cool"),
+        ("R() as r { integer i := r.i; t := i; }", "t <= 40"),
+        ("R() as r { if r.i <= 40 { cool := true; } else { cool := false; } }", "cool"),
+        ("R() : latest {}", "latest.i <= 40"),
+    ],
+)
+def test_what_was_worked_out_from_a_reading_ends_with_it(listener, guard, ending):
+    members = f"""boolean cool; integer t; R latest; action onload() {{
+        on all {listener}
+        on all fire() {{ if {guard} {{ print currentTime.toString(); }} }} }}"""
+    assert run(members, COLD, "fire", ending, "fire", COLD, "fire") == ["2", "6"]
+
+
+def test_what_a_monitor_remembers_outlasts_its_feed():
+    members = """integer peak; integer total; string name; action onload() {
+        on all R() as r { if r.i > peak { peak := r.i; } total := total + r.i; name := r.s; }
+        on fire() { print name + " " + peak.toString() + " " + total.toString(); } }"""
+    assert run(members, HOT, COLD, "keyrig.FeedSilent,r", "fire") == ["a 45 75"]
+
+
+@pytest.mark.parametrize("before", [COLD, HOT])
+def test_a_latch_is_neither_ended_nor_set(before):
+    block = 'if r.f > 40.0 { if not hot { hot := true; print "hot"; } } else { hot := false; }'
+    assert on_reading(block, before, UNKNOWN, HOT, members="boolean hot;") == ["hot"]
+
+
+@pytest.mark.parametrize("leave", ["return;", "die;", 'throw Exception("x");'])
+def test_what_follows_an_if_that_may_leave_does_not_run(leave):
+    assert on_reading(f'if r.i > 40 {{ {leave} }} print "passed";', UNKNOWN, COLD) == ["passed"]
+
+
+def test_what_follows_any_other_if_runs():
+    members = 'action onload() { on R() as r { if r.f > 40.0 { print "hot"; } onload(); } }'
+    assert run(members, UNKNOWN, HOT) == ["hot"]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        *("print [1, 2][r.i].toString();", "pairs.remove(r.s);", "while r.b { break; }"),
+        *("on wait(r.f) {}", 'keyrig.led("led", r.b);', "keyrig.order(r.s);", "monitor.subscribe(r.s);"),
+        *("send r to r.s;", "sequence<integer> both := [r.i, 1]; both.sort();"),
+    ],
+)
+def test_a_statement_that_needs_the_value_ends_the_block_and_says_so(statement):
+    said = on_reading(
+        f'{statement} print "after";',
+        UNKNOWN,
+        UNKNOWN,
+        members="dictionary<string, integer> pairs;",
+        explain=True,
+    )
+    assert said == ["m.mon:1: a value was unknown, so the rest of the block did not run"] * 2
+
+
+def test_an_if_that_took_no_branch_is_explained():
+    said = on_reading("if r.b {}", UNKNOWN, HOT, explain=True)
+    assert said == ["m.mon:1: a condition was unknown, so the 'if' took no branch"]
+
+
+def test_it_prints_as_unknown_and_can_be_asked_after():
+    block = """print r.toString(); print r.s;
+        print "is " + r.s + " " + r.b.toString() + " " + r.f.formatFixed(1);
+        print [keyrig.isKnown(r.i), r.f.isNaN(), r.i > 1 or true, r.i > 1 and false].toString();"""
+    assert on_reading(block, UNKNOWN) == [
+        "R(unknown,NaN,unknown,unknown)",
+        "unknown",
+        "is unknown unknown NaN",
+        "[false,true,true,false]",
+    ]
+
+
+def test_it_stays_unknown_through_a_route_a_template_and_a_query():
+    members = """event Copy { integer i; } action onload() {
+        on all R() as r { route Copy(r.i); }
+        on all Copy(i <= 40) { print "cold"; }
+        on all R() as a -> R(i != a.i) { print "changed"; }
+        from c in all Copy() retain 1 group by c.i select last(c.i) + c.i as n { print n.toString(); } }"""
+    assert run(members, UNKNOWN) == ["unknown"]
+    assert "changed" not in run(members, UNKNOWN, HOT)
+
+
+def test_the_host_gets_none():
+    source, got = Source("m.mon", 'monitor M { action onload() { on R() as r { send r to "out"; } } }'), []
+    with Engine(source, setup=SETUP) as engine:
+        engine.subscribe("out", got.append)
+        engine.send("R", None, None, "a", None)
+    assert list(got[0].fields.values()) == [None, None, "a", None]
+
+
+OF_TYPE = {INTEGER: ("r.i", "1"), FLOAT: ("r.f", "1.0"), STRING: ("r.s", '"1"'), BOOLEAN: ("r.b", "true")}
+OF_TYPE |= {SequenceType(type): (f"[{a}, {b}]", f"[{b}, {b}]") for type, (a, b) in OF_TYPE.items()}
+OF_TYPE[DictionaryType(STRING, INTEGER)] = ('({"1": r.i})', '({"1": 1})')
+
+
+@pytest.mark.parametrize("type", OF_TYPE, ids=str)
+def test_no_built_in_method_fails_on_it(type):
+    calls = [(name, [type, *method.parameters]) for name, method in methods_of(type).items()]
+    if type in (INTEGER, FLOAT, STRING, BOOLEAN):
+        calls += [(name, [None, *method.parameters]) for name, method in static_methods_of(type).items()]
+    listeners = []
+    for name, types in calls:
+        for at in (at for at, each in enumerate(types) if each):
+            target, *given = [OF_TYPE[each][n != at] if each else str(type) for n, each in enumerate(types)]
+            start = f"{type} x := {target}; x" if types[0] else target
+            listeners.append(f"on R() as r {{ {start}.{name}({', '.join(given)}); }}")
+    source = Source(
+        "m.mon",
+        f"monitor M {{ action onload() {{ {' '.join(listeners)} }} }}",
+    )
+    records = replay_text(f"1,{UNKNOWN}\n", source, setup=SETUP)
+    assert len(listeners) > 1
+    assert records == []
