@@ -27,7 +27,7 @@ FENCE = re.compile(r"^( *)```(.*)\n((?s:.*?))^\1```$", re.MULTILINE)
 
 
 def name_of(page):
-    return page.parent.name if page in LESSONS else page.stem
+    return page.parent.name if page in LESSONS else page.relative_to(ROOT).with_suffix("").as_posix()
 
 
 def blocks(page):
