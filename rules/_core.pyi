@@ -319,7 +319,10 @@ class Core:
         """
 
     def first_timer(self) -> tuple[int, int, int] | None:
-        """Its deadline, when it was set, in half steps, and its context's number: one order for all cores."""
+        """When it is due, when it was set, in half steps, and its context's number: one order for all cores.
+
+        The second is negative for one that waits for the events of its instant, and so is due 1 ns late.
+        """
 
     def fire_timer(self) -> None: ...
     def begin_turn(self, now_ns: int, /) -> None:

@@ -49,7 +49,8 @@ class InStepRunner(SpreadRunner):
             if due_ns <= limit_ns:
                 first = min(self._timers(), default=None)
                 if first and first[0] == due_ns:
-                    self.core.begin_turn(due_ns)
+                    waited_for_events = first[1] < 0
+                    self.core.begin_turn(due_ns - waited_for_events)
                     self._settle(self._together({first[-1]: ("fire", self._step())}))
             elif stop < len(event_batch):
                 at = after

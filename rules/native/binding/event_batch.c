@@ -168,7 +168,7 @@ PyObject *core_play(Core *self, PyObject *arguments)
         if (at < stop && !read_entry(self, event_batch, size, at, &entry))
             break;
         if (engine->timers.due_ns <= (at >= stop ? until_ns : is_joined(&entry) ? -1 : entry.stamp_ns)) {
-            timer_ns = engine->timers.due_ns;
+            timer_ns = engine->timers.heap.items[0]->deadline_ns;
             kr_engine_fire_timer(engine);
         } else if (at >= stop) {
             kr_engine_run_until(engine, until_ns);
@@ -201,9 +201,11 @@ PyObject *core_first_timer(Core *self, PyObject *Py_UNUSED(unused))
     const kr_part *part = timer->expire == kr_window_expire_on_time
                               ? &KR_CONTAINER(timer, kr_window, timer)->part
                               : &KR_CONTAINER(timer, kr_branch, timed.timer)->listener->part;
-    /* One that has waited for the events of its instant goes before those of the next. */
-    uint64_t step = timer->rank >= AFTER_EVENTS ? 0 : timer->rank >> KR_HALF_STEP_BITS;
-    return Py_BuildValue("LKK", (long long)self->engine.timers.due_ns, (unsigned long long)step,
+    /* Those that have waited for the events of their instant go, oldest first, before those of the next. */
+    int64_t step = (int64_t)(timer->rank >> KR_HALF_STEP_BITS);
+    if (timer->rank >= AFTER_EVENTS)
+        step += INT64_MIN;
+    return Py_BuildValue("LLK", (long long)self->engine.timers.due_ns, (long long)step,
                          (unsigned long long)part->owner->context->number);
 }
 
@@ -211,13 +213,8 @@ PyObject *core_fire_timer(Core *self, PyObject *Py_UNUSED(unused))
 {
     if (!enter_core(self))
         return NULL;
-    if (self->engine.timers.due_ns <= KR_MAX_TIME_NS) {
-        /* The turn was begun at the time that the timer is due, which can be 1 ns after its deadline. */
-        const kr_timer *timer = self->engine.timers.heap.items[0];
-        if (timer->rank >= AFTER_EVENTS && self->engine.now_ns == self->engine.timers.due_ns)
-            self->engine.now_ns = timer->deadline_ns;
+    if (self->engine.timers.due_ns <= KR_MAX_TIME_NS)
         kr_engine_fire_timer(&self->engine);
-    }
     return leave_core(self, Py_None);
 }
 
