@@ -1,6 +1,7 @@
 """Whether a condition asks for a window's rows, or forbids them."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 
 from keyrig.rules.plan.aggregates import AGGREGATES
 from keyrig.rules.plan.expressions import Aggregate, Apply, Constant, Expression, walk
@@ -23,18 +24,27 @@ def is_count(expression: Expression) -> bool:
     return isinstance(expression, Aggregate) and AGGREGATES[expression.function].of_rows
 
 
-def leanings(test: Expression, wanted: bool = True) -> Iterator[tuple[Aggregate, bool | None]]:
-    """Each aggregate, and whether more rows bring the test closer to `wanted`. None if it could be either."""
+def leanings(
+    test: Expression, most: Callable[[Aggregate], float] = lambda _: math.inf, wanted: bool = True
+) -> Iterator[tuple[Aggregate, bool | None]]:
+    """Each aggregate, and whether more rows bring the test closer to `wanted`. None if it could be either.
+
+    `most` gives the highest that a count can be.
+    """
     function, operands = (test.function, test.operands) if isinstance(test, Apply) else ("", ())
     if function in ("and", "or", "not", "not false"):
         for operand in operands:
-            yield from leanings(operand, wanted != (function == "not"))
+            yield from leanings(operand, most, wanted != (function == "not"))
     elif function in ("is null", "is not null"):
         yield from ((read, wanted != (function == "is null")) for read in _aggregates(test))
     elif (compared := against_constant(test)) and _is_total_of_counts(compared[0]):
         total, op, bound = compared
         wants_more = wanted != (op in ("<", "<=") or (op == "=" and bound.value == 0))
-        yield from ((read, wants_more) for read in _aggregates(total))
+        # An exact number can be passed as well as missed.
+        is_either = op in ("=", "!=") and bound.value != 0
+        if is_either and (bound.value or 0) >= sum(map(most, _aggregates(total))):
+            is_either, wants_more = False, wanted == (op == "=")
+        yield from ((read, None if is_either else wants_more) for read in _aggregates(total))
     else:
         # With no rows the last value is unknown, which meets no test.
         yield from ((read, True if read.function == "last" else None) for read in _aggregates(test))

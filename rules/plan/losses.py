@@ -1,5 +1,6 @@
 """What a loss of edges does to each window: no order may rest on an earlier press, and no ban may lift."""
 
+import math
 from collections import defaultdict
 
 from keyrig.rules.plan.catalog import Catalog
@@ -21,7 +22,8 @@ class Losses:
         others: dict[int, set[bool | None]] = defaultdict(set)
         for trigger in plan.triggers:
             found = decisive if trigger.puts_out("order", "emit", "send") else others
-            for read, wants_more in (each for test in self._tests(trigger) for each in leanings(test)):
+            tests = self._tests(trigger)
+            for read, wants_more in (each for test in tests for each in leanings(test, self._most)):
                 found[read.window].add(wants_more)
                 if not wants_more:
                     self._banning.add(id(read))
@@ -35,6 +37,12 @@ class Losses:
 
     def needs_whole(self, read: Aggregate) -> bool:
         return id(read) in self._banning
+
+    def _most(self, count: Aggregate) -> float:
+        window = self._plan.windows[count.window]
+        if count.function == "distinct" and count.field < 0:
+            return len({source.event for source in window.sources})
+        return window.last if window.last and not window.partition else math.inf
 
     def _tests(self, trigger: Trigger) -> list[Expression]:
         """Its own, and those that let rows into the windows that it reads."""
