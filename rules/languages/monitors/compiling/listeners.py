@@ -12,7 +12,6 @@ from keyrig.rules.languages.monitors.compiling.frames import as_target
 from keyrig.rules.languages.monitors.compiling.generated import (
     allow,
     new_value,
-    on_instance,
     on_owner,
     on_run,
 )
@@ -41,9 +40,7 @@ def compile_on(
     slots = list(compiler.slots.values())
     types = tuple(slot.type for slot in slots)
     labelled, repeatable = tuple(compiler.labelled), frozenset(compiler.repeatable)
-    is_of_feed = len(types) == 1 and scope.shared.catalog.feed_endings(types[0])
-    readings = unknowns.present_readings(scope, node) if is_of_feed else ()
-    site = Site(unit.fresh(), node.place, pattern, types, labelled, compiler.late_texts, repeatable, readings)
+    site = Site(unit.fresh(), node.place, pattern, types, labelled, compiler.late_texts, repeatable)
     scope.shared.module.sites.append(site)
 
     with scope.frame.block():
@@ -62,7 +59,9 @@ def compile_on(
         explainer = on_run("on_miss", load(INSTANCE), unit.bind(site), values_again, late_again)
         on_miss = ast.IfExp(load(EXPLAINING), explainer, on_miss)
     listen = on_owner("listen", load(site.name), values, action, late, on_miss)
-    listen = on_instance("keeps_readings", constant(site.name), listen) if readings else listen
+    match node.pattern:
+        case s.Prefixed(op="all", operand=s.Template(binding=s.Binding() as binding)):
+            listen = unknowns.keeping_readings(scope, types[0], binding, node.body, listen)
     prelude = [*compiler.prelude, *allow(LISTENER_BYTES)]
     if not (keep or handle in frame.captured):
         return [*prelude, ast.Expr(listen)]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from keyrig.rules._core import RuleError
 from keyrig.rules.errors import InputError
@@ -319,7 +319,7 @@ class _QueryCompiler:
             spec = layout.direct_spec(scope, query, event, self._kept)
         if not spec:
             return None
-        aggregation = plans.Aggregation(spec, event.number, (), None, having)
+        aggregation = plans.Aggregation(self._aging(spec), event.number, (), None, having)
         planned = self._unit.bind(plans.QueryPlan(query.place, (), False, aggregation))
         functions = call(self._unit.bind(plans.Functions), *[constant(None)] * 3, result)
         return starting(scope, start.direct_query, planned, template, values, window, functions)
@@ -333,7 +333,16 @@ class _QueryCompiler:
             row = layout.ComputedRow(self._scope, self._query, partition, self._kept)
             measure = finish(tuple_of(row.measures))
         row_type = layout.row_type(self._scope, row.types, self._query.place)
-        return plans.Aggregation(row.spec, row_type, (None,) * len(row.measures), row.shown, having), measure
+        blank = (None,) * len(row.measures)
+        return plans.Aggregation(self._aging(row.spec), row_type, blank, row.shown, having), measure
+
+    def _aging(self, spec: specs.WindowSpec) -> specs.WindowSpec:
+        """A listener hears of an expiry once the events of that instant are in, as a check does.
+
+        Queries that read each other need all the expiries of an instant in one batch, as do ticks.
+        """
+        window = self._query.inputs[0].window
+        return replace(spec, ages_after_events=self._query.has_listener and not (window and window.every))
 
 
 def _mentions(node: Node, name: str) -> bool:

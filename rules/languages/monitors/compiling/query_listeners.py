@@ -3,26 +3,30 @@
 import ast
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from keyrig.rules.errors import InputError
+from keyrig.rules.languages.expressions.tree import Node, descendants
+from keyrig.rules.languages.monitors.compiling import query_aggregates, unknowns
 from keyrig.rules.languages.monitors.compiling.frames import as_target
 from keyrig.rules.languages.monitors.compiling.listeners import Keep, closure
 from keyrig.rules.languages.monitors.compiling.queries import copied, source, starting
 from keyrig.rules.languages.monitors.compiling.scope import ActionScope
-from keyrig.rules.languages.monitors.compiling.unknowns import ending_if_undecided
 from keyrig.rules.languages.monitors.expressions import Typed, call, constant, load
 from keyrig.rules.languages.monitors.expressions.unit import assign, member
 from keyrig.rules.languages.monitors.parsing import syntax as s
-from keyrig.rules.languages.monitors.parsing.query_syntax import From
+from keyrig.rules.languages.monitors.parsing.query_syntax import AllEvents, From, Query
 from keyrig.rules.languages.monitors.queries import start
 from keyrig.rules.languages.monitors.running.compiled import THIS_LISTENER
 from keyrig.rules.languages.monitors.running.values import Handle
-from keyrig.rules.plan.types import LISTENER, SequenceType, Type
+from keyrig.rules.plan.types import LISTENER, EventType, SequenceType, Type
 
 
 def compile_from(
     scope: ActionScope, node: From, compile_block: Callable[[s.Block], list[ast.stmt]], keep: Keep | None
 ) -> list[ast.stmt]:
-    stream, item_type = source(scope, node.source)
+    read = replace(node.source, has_listener=True) if isinstance(node.source, Query) else node.source
+    stream, item_type = source(scope, read)
     given = scope.unit.fresh()
     with scope.frame.block():
         handle = scope.frame.declare(THIS_LISTENER, LISTENER, node.place).generated
@@ -30,13 +34,27 @@ def compile_from(
             variable = _variable(scope, node.binding, item_type)
             body = [ast.Assign([as_target(variable.code)], copied(Typed(load(given), variable.type)))]
             lines = [*body, *compile_block(node.body)]
-    action = closure(scope, node, list(frame.captured), [given], ending_if_undecided(scope, lines))
+    action = closure(scope, node, list(frame.captured), [given], unknowns.ending_if_undecided(scope, lines))
     listen = starting(scope, start.listener, stream, action, constant(variable.type != item_type))
+    listen = member(listen, "listener")
+    if event := _event_of_latest(scope, read):
+        listen = unknowns.keeping_readings(scope, event, node.binding, node.body, listen)
     return [
         assign(handle, call(scope.unit.bind(Handle))),
         *(keep(load(handle)) if keep else []),
-        ast.Assign([ast.Attribute(load(handle), "listener", ast.Store())], member(listen, "listener")),
+        ast.Assign([ast.Attribute(load(handle), "listener", ast.Store())], listen),
     ]
+
+
+def _event_of_latest(scope: ActionScope, stream: Node) -> EventType | None:
+    """The type of event, if each item of the stream is worked out from the latest such event alone."""
+    if isinstance(stream, AllEvents):
+        event = scope.home.type(stream.template.type)
+        return event if isinstance(event, EventType) else None
+    if not isinstance(stream, Query) or len(stream.inputs) > 1 or stream.rstream:
+        return None
+    used = {query_aggregates.name_of(scope, part) for part in descendants(stream.select)}
+    return _event_of_latest(scope, stream.inputs[0].source) if used <= {None, "last"} else None
 
 
 def _variable(scope: ActionScope, binding: s.Binding, item_type: Type) -> Typed:

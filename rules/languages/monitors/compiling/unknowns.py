@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from keyrig.rules.languages.expressions.tree import Name, Node, descendants
 from keyrig.rules.languages.monitors.compiling.frames import as_target
-from keyrig.rules.languages.monitors.compiling.generated import on_run
+from keyrig.rules.languages.monitors.compiling.generated import on_instance, on_run
 from keyrig.rules.languages.monitors.compiling.scope import ActionScope
 from keyrig.rules.languages.monitors.expressions import call, constant, load
 from keyrig.rules.languages.monitors.parsing import syntax as s
 from keyrig.rules.languages.monitors.running.compiled import INSTANCE
 from keyrig.rules.languages.monitors.running.values import NOTHING, PRIMITIVES
-from keyrig.rules.plan.types import STRING
+from keyrig.rules.plan.types import STRING, EventType
 from keyrig.rules.plan.unknown import UNKNOWN, Undecided, undecided
 
 
@@ -80,17 +80,21 @@ def ending_if_undecided(scope: ActionScope, body: list[ast.stmt]) -> list[ast.st
     return [ast.Try(body, [ast.ExceptHandler(scope.unit.bind(Undecided), error, [explain])], [], [])]
 
 
-def present_readings(scope: ActionScope, node: s.On) -> tuple[int, ...]:
-    """The monitor's variables that `on all Reading() as r` works out afresh from each reading.
+def keeping_readings(
+    scope: ActionScope, event: EventType, binding: s.Binding, body: s.Block, listener: ast.expr
+) -> ast.expr:
+    """For a listener that runs at each event: what it works out from a feed's reading ends with that."""
+    if not scope.shared.catalog.feed_endings(event) or not (kept := _present_readings(scope, binding, body)):
+        return listener
+    name = scope.unit.fresh()
+    scope.shared.module.readers.append((name, event, kept))
+    return on_instance("keeps_readings", constant(name), listener)
 
-    They are unknown once the feed is silent or down. A string is taken to be a name, and stays.
-    """
-    match node.pattern:
-        case s.Prefixed(op="all", operand=s.Template(binding=s.Binding() as binding)):
-            sources, found = {binding.name}, [] if binding.declares else [binding.name]
-        case _:
-            return ()
-    for statement in node.body.statements:
+
+def _present_readings(scope: ActionScope, binding: s.Binding, body: s.Block) -> tuple[int, ...]:
+    """The monitor's variables that are worked out afresh each time. A string is taken to be a name."""
+    sources, found = {binding.name}, [] if binding.declares else [binding.name]
+    for statement in body.statements:
         value = statement.value if isinstance(statement, s.Assign | s.Declare) else None
         value = statement.branches[0][0] if isinstance(statement, s.If) else value
         read = {part.name for part in descendants(value) if isinstance(part, Name)}
@@ -98,7 +102,7 @@ def present_readings(scope: ActionScope, node: s.On) -> tuple[int, ...]:
             sources.add(statement.name)
         elif read & sources:
             found += always_set(statement) - read
-    home, declared = scope.home, {each.name for each in node.body.statements if isinstance(each, s.Declare)}
+    home, declared = scope.home, {each.name for each in body.statements if isinstance(each, s.Declare)}
     own = [name for name in found if name in home.positions and name not in {*declared, *scope.frame.names()}]
     positions = [] if home.event else sorted({home.positions[name] for name in own})
     return tuple(at for at in positions if home.fields()[at].type != STRING)

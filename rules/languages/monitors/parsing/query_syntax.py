@@ -39,6 +39,7 @@ class Query(Node, frozen=True):
     having: Node | None
     rstream: bool
     select: Node
+    has_listener: bool = False  # it is written in a `from` statement, so nothing else can read it
 
 
 class From(Node, frozen=True):

@@ -27,7 +27,6 @@ class Site(Struct, frozen=True):
     labelled: tuple[Labelled, ...]  # by label
     late_texts: dict[int, tuple[str, ...]]  # how the values of each late node were written
     repeatable: frozenset[int]  # the late nodes whose values are plain fields, and so can be read again
-    present_readings: tuple[int, ...] = ()  # the variables that it works out from each reading of a feed
 
 
 class Module:
@@ -37,6 +36,8 @@ class Module:
         self.namespace = namespace
         self.code: list[CodeType] = []
         self.sites: list[Site] = []
+        # Each listener that works out variables from a feed's readings: its name, the event, and which.
+        self.readers: list[tuple[str, EventType, tuple[int, ...]]] = []
         self.writes_orders = False
         self.heard: set[int] = set()  # the event types of its templates
         self.delivered: dict[int, int] = {}  # the event type of each route and send, by the id of its node

@@ -76,7 +76,7 @@ class Instance:
         self.fuel, self.steps, self.turn = _PORTION, 0, -1
         self.network: Any = None  # its stream queries, once it has any
         self.random: Random | None = None
-        self.readers: dict[str, _core.Listener] | None = None  # that keep a feed's present reading, by site
+        self.readers: dict[str, _core.Listener] | None = None  # that keep a feed's present reading, by name
         core = siblings.run.core
         context.in_core = context.in_core or core.context(context.public, context.number)
         self.owner = core.owner(context.in_core, self)
@@ -162,8 +162,8 @@ class Instance:
         except Undecided as error:
             self.siblings.run.explain_undecided(self, error)
 
-    def keeps_readings(self, site: str, listener: _core.Listener) -> _core.Listener:
-        self.readers = (self.readers or {}) | {site: listener}
+    def keeps_readings(self, name: str, listener: _core.Listener) -> _core.Listener:
+        self.readers = (self.readers or {}) | {name: listener}
         return listener
 
     # What the core tells its tags.

@@ -2,7 +2,6 @@
 
 from functools import partial
 from itertools import islice
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from keyrig.rules import _core
@@ -65,9 +64,9 @@ class Monitors:
         owner, catalog = self.core.owner(self.core.main, None, True), self.runtime.catalog
         if module.writes_orders:
             self._presses = LastPresses(owner, self.runtime)
-        for site in filter(attrgetter("present_readings"), module.sites):
-            for ending, test in catalog.feed_endings(site.slots[0]):
-                owner.observe(ending.number, (test,), partial(self._end_reading, site))
+        for name, event, variables in module.readers:
+            for ending, test in catalog.feed_endings(event):
+                owner.observe(ending.number, (test,), partial(self._end_reading, name, variables))
         if self.runtime.explain:
             stop = owner.observe(catalog.named["keyrig.Stop"].number, (), None)
             self.runtime.on_finish.append(partial(self._explain_unfinished, stop))
@@ -75,10 +74,10 @@ class Monitors:
     def _instances(self) -> list[Instance]:
         return [instance for instances in self.loaded for instance in instances.living]
 
-    def _end_reading(self, site: compiled.Site, _: list[Any]) -> None:
+    def _end_reading(self, name: str, variables: tuple[int, ...], _: list[Any]) -> None:
         for instance in self._instances():
-            if instance.readers and (listener := instance.readers.get(site.name)) and listener.active:
-                for at in site.present_readings:
+            if instance.readers and (listener := instance.readers.get(name)) and listener.active:
+                for at in variables:
                     old = instance.values[at]
                     instance.values[at] = [UNKNOWN] * len(old) if type(old) is list else UNKNOWN
 

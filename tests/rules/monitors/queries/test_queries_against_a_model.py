@@ -92,6 +92,9 @@ class Query:
         self.rstream = leaves and not self.summarises and draw.random() < 0.6
         # First and last go by the order of entering, and the model knows only that of arrival.
         window = self.windows[0]
+        # A listener to aggregates over one window hears of an expiry after the events of that instant.
+        plain = len(self.types) == 1 and window and not (window.unique or window.tick)
+        self.ages_late = self.summarises and plain
         self.columns = 6 if len(self.types) == 2 or (window and window.batch and window.partition) else 8
 
     def text(self):
@@ -125,8 +128,15 @@ class Query:
         if not self.summarises:
             changed = before.keys() - after.keys() if self.rstream else after.keys() - before.keys()
             return [list(map(str, numbers)) for numbers in changed]
+        return self.summaries(self.changed(before, after), after)
+
+    def changed(self, before, after):
+        key_of = KEYS.get(self.group, lambda e: 0)
+        return {key_of((before | after)[numbers]) for numbers in before.keys() ^ after.keys()}
+
+    def summaries(self, keys, after):
         key_of, results = KEYS.get(self.group, lambda e: 0), []
-        for key in {key_of((before | after)[numbers]) for numbers in before.keys() ^ after.keys()}:
+        for key in keys:
             xs = [e.x for e in after.values() if key_of(e) == key]
             if not self.having or HAVINGS[self.having](xs):
                 results.append([str(key), *aggregates(xs)[: self.columns]])
@@ -148,9 +158,12 @@ def compare(query, draw):
     events, before, seen = [], {}, 0
     with Engine(Source("query.mon", program)) as engine:
         for now in (step / 2 for step in range(30)):
-            for step in range(1 + draw.choice([0, 0, 1, 1, 3]) * (now < 10)):
+            steps, aged = 1 + draw.choice([0, 0, 1, 1, 3]) * (now < 10), set()
+            for step in range(steps + 1):
                 arriving = None
-                if step:
+                if step == steps:
+                    engine.advance_to(now + 0.25)
+                elif step:
                     x = draw.choice(WILD) if draw.random() < 0.08 else draw.randrange(20) / 4
                     type = draw.choice(query.types)
                     events.append(
@@ -159,7 +172,14 @@ def compare(query, draw):
                     engine.send(type, arriving.number, *arriving[3:])
                 else:
                     engine.advance_to(now)
-                expected = sorted(query.results(before, query.matches(events, now, arriving)))
+                after = query.matches(events, now, arriving)
+                expected = sorted(query.results(before, after))
+                if query.ages_late and not step:
+                    aged, expected = query.changed(before, after), []
+                elif step == steps:
+                    expected = sorted(query.summaries(aged, after))
+                else:
+                    aged -= query.changed(before, after)
                 found = sorted(record.text.split() for record in engine.records[seen:])
                 assert len(found) == len(expected), (query.text(), now)
                 for words, values in zip(found, expected, strict=True):
