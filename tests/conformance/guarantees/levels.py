@@ -1,0 +1,129 @@
+"""A level is state, and never makes an order. What shows a state is true to it at the start, after a reload
+and after a loss. An input that is found off after a loss gives its Release.
+"""
+
+from tests.conformance.case import Cannot, Case, monitor
+from tests.conformance.guarantees.two_key import TWO_KEY
+
+NO_STATE = Cannot("Its rules run on events, and a level that was read is none.")
+ARMED = {
+    "flow": """
+        [ready]
+        when = "held(key_a) and held(key_b)"
+        then = "led armed on"
+        ended = "led armed off"
+    """,
+    "on_when_then": NO_STATE,
+    "monitor": NO_STATE,
+}
+GUARD = {
+    "flow": '[go]\nfrom = "fire"\nwhere = "held(key_a)"\nthen = "order"',
+    "on_when_then": "ON fire WHEN HELD(key_a) THEN ORDER",
+    "monitor": monitor('on all fire() { if keyrig.isOn("key_a") { keyrig.order("fire"); } }'),
+}
+BOTH_ON = "1,key_a,on; 1.5,key_b,on"
+# Hum of nearly 50 Hz on all three inputs: on for 10.5 ms, and off for 9.5 ms.
+HUM = "; ".join(
+    f"{1 + period / 50 + offset:.4f},{name},{state}"
+    for period in range(20)
+    for offset, state in ((0, "on"), (0.0105, "off"))
+    for name in ("key_a", "key_b", "fire")
+)
+
+CASES = [
+    Case(
+        "keys that are on at the start",
+        "0,key_a,is_on; 0,key_b,is_on; 0.5,fire; 2,key_a,off; 2,key_b,off; 3,key_a; 3.1,key_b; 3.2,fire",
+        "3.2 order",
+        **TWO_KEY,
+    ),
+    Case(
+        "keys that are found on after a loss",
+        "1,keyrig.Loss,2; 1,key_a,is_on; 1,key_b,is_on; 1,fire,is_off; 1.5,fire",
+        "",
+        **TWO_KEY,
+    ),
+    Case("keys that are held through a reload", f"{BOTH_ON}; 1.6,reload; 1.7,fire", "", **TWO_KEY),
+    Case("mains hum", f"{HUM}; 3,key_a; 3.1,key_b; 3.2,fire", "3.2 order", **TWO_KEY),
+    Case(
+        "a condition on levels alone",
+        "0,key_a,is_on; 1,keyrig.Loss,1; 1,key_a,is_on; 2,key_a,off; 3,key_a,on",
+        "3 order",
+        flow='[go]\nwhen = "held(key_a)"\nthen = "order"',
+        on_when_then="ON Press WHEN HELD(key_a) THEN ORDER",
+        monitor=monitor('on all keyrig.Press() { if keyrig.isOn("key_a") { keyrig.order(); } }'),
+    ),
+    Case(
+        "a guard reads the level at the start",
+        "0,key_a,is_on; 1,fire; 2,key_a,off; 3,fire",
+        "1 order",
+        **GUARD,
+    ),
+    Case(
+        "a guard reads the level after a loss",
+        "1,keyrig.Loss,1; 1,key_a,is_on; 1,fire,is_off; 2,fire; 3,key_a,off; 4,fire",
+        "2 order",
+        **GUARD,
+    ),
+    # Time starts again at a reload.
+    Case("a guard reads the level after a reload", "1,key_a,on; 2,reload; 2.5,fire", "0.5 order", **GUARD),
+    Case(
+        "an LED at the start",
+        "0,key_a,is_on; 0,key_b,is_on; 2,key_a,off",
+        "0 led armed on; 2 led armed off",
+        **ARMED,
+    ),
+    Case(
+        "an LED after a reload",
+        f"{BOTH_ON}; 2,reload; 3,key_a,off",
+        "1.5 led armed on; 3 led armed off",
+        **ARMED,
+    ),
+    Case(
+        "an LED after a loss with both keys still on",
+        f"{BOTH_ON}; 2,keyrig.Loss,2; 2,key_a,is_on; 2,key_b,is_on; 3,key_a,off",
+        "1.5 led armed on; 3 led armed off",
+        **ARMED,
+    ),
+    Case(
+        "an LED after a loss that hid a press",
+        "1,key_a,on; 2,keyrig.Loss,1; 2,key_a,is_on; 2,key_b,is_on",
+        "2 led armed on",
+        **ARMED,
+    ),
+    Case(
+        "an LED after a loss that hid a release",
+        "1,key_a,on; 2,keyrig.Loss,1; 2,key_a,is_off",
+        "1 led armed on; 2 led armed off",
+        flow=ARMED["flow"].replace(" and held(key_b)", ""),
+        on_when_then="ON key_a THEN LED('armed', ON)  ON Release THEN LED('armed', OFF)",
+        monitor=monitor(
+            """on all key_a() { keyrig.led("armed", true); }
+            on all keyrig.Release() { keyrig.led("armed", false); }"""
+        ),
+    ),
+    Case(
+        "a release that was lost ends a repeat",
+        "1,fire,on; 1.2,keyrig.Loss,1; 1.2,fire,is_off; 3,fire,on; 3.7,fire,off",
+        "3.5 print repeat",
+        flow=Cannot("A flow has no timer."),
+        on_when_then="ON EVERY 1750ms WHEN HELD(fire) THEN PRINT('repeat')",
+        monitor=monitor(
+            'on all fire() { on all wait(0.5) and not keyrig.Release("fire") { print "repeat"; } }'
+        ),
+    ),
+    Case(
+        "a release that was lost makes no order",
+        "1,fire,on; 1.2,keyrig.Loss,1; 1.2,fire,is_off; 3,fire,on; 3.5,fire,off",
+        "1.2 print up; 3.5 print up; 3.5 order",
+        flow='[tell]\nfrom = "Release"\nthen = "print up"\n[go]\nfrom = "Release"\nthen = "order"',
+        on_when_then="ON Release THEN PRINT('up')  ON Release THEN ORDER",
+        monitor=monitor('on all keyrig.Release() { print "up"; keyrig.order(); }'),
+    ),
+    Case(
+        "a key that is let go is not held",
+        "1,key_a,on; 1.5,fire; 2,key_a,off; 2.5,fire",
+        "1.5 order",
+        **GUARD,
+    ),
+]
