@@ -3,7 +3,7 @@
 A miss is told only when its presses can no longer be part of a firing, so it comes a little later.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import partial
 from typing import Any
 
@@ -40,7 +40,8 @@ class Attempts:
         self._reason: tuple[str, int | None] | None = None  # with late_ns; found before the attempt ended
         self._last_incomplete = Presses(), 0  # an attempt that has been explained, and until when it counts
         self._excuses: dict[EventType, tuple[int, str]] = {}  # when and why an input gave no press
-        self._last_presses: dict[EventType, Press] = {}
+        self._last_presses: dict[EventType, Press] = {}  # but for those that went before their time
+        self._seen: set[EventType] = set()  # in the whole run, whatever became of them
         self._pressed_since_levels: set[EventType] = set()
         self._fewest_short = [need.least for need in self._needs]  # at any one moment of this attempt
         self._found_on = "already on at the start"
@@ -68,7 +69,21 @@ class Attempts:
         self.forget()
 
     def stopped(self, how: str) -> None:
-        presses = [press for press in self._presses if not press.expired]
+        self._catch_up()
+        self._end([press for press in self._presses if not press.expired], how)
+
+    def taken(self, windows: Container[int], how: str) -> None:
+        """These windows are about to be emptied."""
+        self._catch_up()
+        if presses := [press for press in self._live if press.window in windows]:
+            self._end(presses, how)
+
+    def left_out(self, window: int, event: EventType, condition: str) -> None:
+        self._seen.add(event)
+        self._pressed_since_levels.add(event)
+        self._excuse([self._press(window, event, self._core.now_ns)], f"left out by the filter {condition}")
+
+    def _end(self, presses: list[Press], how: str) -> None:
         if self._open and presses:
             self._reason = f"{were(press.event for press in presses)} {how}", None
         self._excuse(presses, how)
@@ -76,12 +91,17 @@ class Attempts:
 
     def blocked(self, window: int, event: EventType, cause: str) -> None:
         kept_out = self._press(window, event, self._core.now_ns)
-        kept_out.blocked = True
+        kept_out.blocked = cause
         self._add(kept_out)
         self._excuse([kept_out], f"stopped by {cause}")
-        events = [press.event for press in self._presses if press.blocked]
-        verb = "pressed" if all(event.is_input for event in events) else "seen"
-        self._conclude(f"{were(events)} {verb} during {cause}")
+        # A cause shows the values of its moment, so each input goes with that of its own last press.
+        causes = {press.event: press.blocked for press in self._presses if press.blocked}
+        reasons = []
+        for during in dict.fromkeys(causes.values()):
+            events = [event for event in causes if causes[event] == during]
+            verb = "pressed" if all(event.is_input for event in events) else "seen"
+            reasons.append(f"{were(events)} {verb} during {during}")
+        self._conclude("; ".join(reasons))
         if self._needs and not self._live and self._is_whole(self._presses):
             self._close()
 
@@ -89,10 +109,13 @@ class Attempts:
         within_ns = self._planned[window].within_ns
         return Press(window, event, stamp_ns, stamp_ns + within_ns if within_ns else None)
 
-    def _entered(self, window: int, stamp_ns: int, type: int, _: list[Any]) -> None:
-        # A window tells of the rows that are too old at this very instant only once it is read.
-        for old in [old for old in self._live if old.expiry_ns == stamp_ns] if self._live else ():
+    def _catch_up(self) -> None:
+        """A window tells of the rows that are too old at this very instant only once it is read."""
+        for old in [old for old in self._live if old.expiry_ns == self._core.now_ns] if self._live else ():
             self._leave(old)
+
+    def _entered(self, window: int, stamp_ns: int, type: int, _: list[Any]) -> None:
+        self._catch_up()
         press = self._press(window, self._types[type], stamp_ns)
         if self.check and self.check.is_true:  # it has fired, and waits to become false
             self._remember(press)
@@ -116,9 +139,7 @@ class Attempts:
         elif self._reason is None and self._span_ns:
             # An input that has not been pressed yet may turn out to be late, or never to be pressed at all.
             absent = (event for need in self._needs for event in self._presses.absent_from(need))
-            is_unsure = any(
-                event not in self._last_presses and event not in self._excuses for event in absent
-            )
+            is_unsure = any(event not in self._seen and event not in self._excuses for event in absent)
             self._close_in(max(2 * self._span_ns, PATIENCE_NS * is_unsure))
 
     def _wants_more(self) -> bool:
@@ -137,8 +158,9 @@ class Attempts:
         if len(self._presses) == REMEMBERED:
             self._drop(next(iter(self._presses)))
         self._presses.add(press)
-        self._last_presses[press.event] = press
+        self._seen.add(press.event)
         if not press.blocked:
+            self._last_presses[press.event] = press
             self._live.add(press)
 
     def _drop(self, press: Press) -> None:
@@ -173,8 +195,11 @@ class Attempts:
             self._live.discard(press)
         else:
             self._drop(press)
+            if self._last_presses.get(press.event) is press and press.expiry_ns != self._core.now_ns:
+                del self._last_presses[press.event]
 
     def _lost(self, _: list[Any]) -> None:
+        self._catch_up()
         if self._open and self._reason is None:
             when = seconds(self._core.now_ns)
             self._reason = f"Edges were lost at {when} s, so the presses before that no longer count", None
@@ -247,7 +272,7 @@ class Attempts:
             elif len(absent) <= short or not excuses:
                 missing += [event for event in absent if event not in excuses]
         # Only at the end of the run is it known that no press is still to come.
-        never = [event for event in missing if is_the_end and event not in self._last_presses]
+        never = [event for event in missing if is_the_end and event not in self._seen]
         if pressed := [event for event in never if event.is_input]:
             reasons.append(f"{were(pressed)} never pressed")
         if others := [event for event in never if not event.is_input]:

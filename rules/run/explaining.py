@@ -56,7 +56,7 @@ class Explainer:
             return
         for number in check.on.evidence:
             windows.on_blocked[number].append(partial(self._kept_out, check, number))
-            windows.on_clear[number].append(partial(self._cleared, check))
+            windows.on_clear[number].append(partial(self._cleared, check, number))
 
     # Triggers on events
 
@@ -135,7 +135,7 @@ class Explainer:
         used = set(trigger.on.evidence) if trigger.on.consume else set()
         for other in self._checks.values():
             if other.attempts and other.trigger is not trigger and used & set(other.on.evidence):
-                other.attempts.stopped(f"used up by '{trigger.step}'")
+                other.attempts.taken(used, f"used up by '{trigger.step}'")
 
     def _vetoed(self, check: _Check) -> None:
         how = f"stopped by {self._blocking(check.on.blockers)}"
@@ -145,17 +145,20 @@ class Explainer:
             self._runtime.miss(check.trigger.name, f"'{check.trigger.step}' was {how}")
 
     def _kept_out(self, check: _Check, window: int, source: Source, fields: list[Any]) -> None:
+        event = self._types[source.event]
         if not self._passes(source, fields):
+            if check.attempts:
+                check.attempts.left_out(window, event, " and ".join(clause.text for clause in source.where))
             return
-        event, reason = self._types[source.event], self._blocking(source.blockers)
+        reason = self._blocking(source.blockers)
         if check.attempts:
             check.attempts.blocked(window, event, reason)
         else:
             self._runtime.miss(check.trigger.name, f"{describe_event(event, fields)} came during {reason}")
 
-    def _cleared(self, check: _Check, cause: Source) -> None:
+    def _cleared(self, check: _Check, window: int, cause: Source) -> None:
         if check.attempts:
-            check.attempts.stopped(f"cleared by {title(self._types[cause.event])}")
+            check.attempts.taken({window}, f"cleared by {title(self._types[cause.event])}")
 
     def _blocking(self, blockers: tuple[Blocker, ...]) -> str:
         return " and ".join(

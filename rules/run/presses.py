@@ -40,7 +40,7 @@ class Press(Struct, eq=False):
     stamp_ns: int
     expiry_ns: int | None  # None in a window with no limit of time
     expired: bool = False
-    blocked: bool = False
+    blocked: str = ""  # what kept it out of its window
 
 
 class Presses:

@@ -94,7 +94,7 @@ class Windows:
         for source in window.cleared_by:
             self.observe(owner, source, partial(self._clear, number, source))
         for source in window.sources:
-            told = call_all(self.on_blocked[number]) if source.blockers else None
+            told = call_all(self.on_blocked[number]) if source.blockers or source.where else None
             self.observe(owner, source, self[number], told and partial(told, source))
             if ending := self._reading_ends(number):
                 for event, test in catalog.feed_endings(catalog.types[source.event]):
