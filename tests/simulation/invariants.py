@@ -15,7 +15,7 @@ SILENT_NS = 5 * SECOND
 def orders_are_the_models(world):
     """The model knows nothing of stalls, disks or the wall clock, so none of them may change a decision."""
     expected = [order for stretch in world.stretches for order in _model_orders(stretch, world)]
-    assert [(order.t_ns, order.presses) for order in world.of_kind(Order)] == expected
+    assert world.told_orders == expected
 
 
 def each_order_is_on_disk_once(world):
@@ -25,20 +25,19 @@ def each_order_is_on_disk_once(world):
 
 
 def replay_equals_live(world):
-    assert replayed(world.recorder.path) == world.records
+    recordings = sorted(path for path in world.recorder.path.parent.iterdir() if "-part" not in path.name)
+    assert [record for path in recordings for record in replayed(path)] == world.records
 
 
 def a_held_key_never_fires_twice(world):
-    used = [(stamp, name) for order in world.of_kind(Order) for name, stamp in order.presses.items()]
+    used = [(stamp, name) for _, presses in world.told_orders for name, stamp in presses.items()]
     assert len(set(used)) == len(used)
     # Of either direction: a burst can begin with two edges that the kernel has merged.
     assert set(used) <= {(stamp, name) for stretch in world.stretches for stamp, name, _ in stretch.edges}
 
 
 def chunking_changes_no_reading(world):
-    told = re.findall(rb"(?m)^([0-9]+)\.([0-9]+),Oven,(.*)$", world.lines)
-    readings = [(int(whole + part), float(value) if value else None) for whole, part, value in told]
-    assert readings == _events(world)
+    assert world.told_readings == _events(world)
 
 
 def offered_is_processed_or_counted_as_lost(world):
@@ -56,7 +55,8 @@ def offered_is_processed_or_counted_as_lost(world):
 
 
 def only_a_real_gap_is_a_loss(world):
-    assert world.lines.count(b",keyrig.Loss,") == sum(s.end_ns is not None for s in world.stretches)
+    gaps = [each for each in world.stretches if each.end_ns is not None and not each.ends_in_reload]
+    assert world.lines.count(b",keyrig.Loss,") == len(gaps)
 
 
 def a_lit_led_has_its_order_on_disk(world):
@@ -90,16 +90,27 @@ INVARIANTS = (
 def _model_orders(stretch, world):
     # A key that is on at the start was pressed too long ago to count.
     edges = [(-SECOND, name, "on") for name in stretch.on_at_start] + stretch.edges
-    if stretch.end_ns is not None:  # a burst that a loss cuts short is no press
+    if stretch.end_ns is not None:  # a burst that a loss or a reload cuts short is no press
         last_ns = {name: stamp for stamp, name, _ in edges}
         edges += [
             (stretch.end_ns, n, "off") for n, at in last_ns.items() if stretch.end_ns - at < DEBOUNCE_NS
         ]
     presses = [(stamp, name, None) for stamp, name in two_key.presses(edges) if stamp >= 0]
-    if world.boards:
-        news = [(stamp, line) for stamp, line in world.serial_lines if not line or line.strip()]
-        presses = [press for press in presses if _is_cool(news, press[0])]
-    return two_key.orders(presses)
+    # New rules know of no reading that came before them.
+    news = [
+        (at, line)
+        for at, line in world.serial_lines
+        if at >= stretch.loaded_ns and (not line or line.strip())
+    ]
+    allowed = [press for press in presses if not world.boards or _is_cool(news, press[0])]
+    if stretch.language != "epl":
+        return two_key.orders(allowed)
+    made, latest = [], {}
+    for stamp, name, _ in presses:
+        latest[name] = stamp
+        if sum(stamp - at < SECOND for at in latest.values()) == 3 and (stamp, name, None) in allowed:
+            made.append((stamp, {name: stamp}))
+    return made
 
 
 def _events(world):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from tests.controller.watched_disk import CALLS
 from tests.models.two_key import DEBOUNCE_NS, MS, SECOND, random_events
+from tests.simulation.rules import LANGUAGES
 
 INPUTS = ("key_a", "key_b", "fire")
 # A scenario of each costs as much as dozens of others, so they take turns among the seeds.
@@ -18,6 +19,7 @@ GARBAGE = (b"\xff\xfe\x80", b"Failed to read from sensor!", b"x" * 1500, b"1,2,3
 
 @dataclass
 class Script:
+    language: str
     held_at_start: list
     has_feed: bool
     through_kernel: bool  # edges come as a line request's records, and not from the mock pins' callbacks
@@ -28,6 +30,7 @@ def script_of(seed):
     rng = random.Random(seed)
     rare = seed % RARE_EVERY
     script = Script(
+        language=rng.choice(LANGUAGES),
         held_at_start=[name for name in INPUTS if rng.random() < 0.05],
         has_feed=rare == SERIAL_FLOOD or rng.random() < 0.1,
         through_kernel=rng.random() < 0.6,
@@ -81,6 +84,10 @@ def _chip_unplugged(rng, at_ns):
     return [(at_ns, "unplug_chip")]
 
 
+def _reload(rng, at_ns):
+    return [(at_ns, "reload", rng.choice(LANGUAGES))]
+
+
 def _clock_step(rng, at_ns):
     step_ns = rng.choice([-1, 1]) * rng.choice([60 * MS, SECOND, 3600 * SECOND, 400 * 86_400 * SECOND])
     return [(at_ns, "step_clock", step_ns, rng.choice([0, 3600, -18_000]))]
@@ -106,6 +113,7 @@ TROUBLES = (
     (0.3, _noise),
     (0.3, _stall),
     (0.04, _chip_unplugged),
+    (0.2, _reload),
     (0.2, _clock_step),
     (0.15, _disk_fault),
 )

@@ -33,6 +33,7 @@ def simulate(seed, show=False):
         patch.setattr("keyrig.hw.serial.feeds.RETRY_S", 0.001)
         patch.setattr("keyrig.testing.virtual_rig.load_rules", _load)
         patch.setattr("tests.controller.virtual_rig.load", _load)
+        patch.setattr("tests.simulation.world.load", _load)
         stage = "the run"
         try:
             with World(Path(folder), script, patch) as world:
@@ -45,6 +46,7 @@ def simulate(seed, show=False):
         except Exception as error:
             raise Violation(f"seed {seed} fails {stage}: make simulate ARGS='--seed {seed}'") from error
     return Counter(move[1] for move in script.moves) + Counter(
+        {f"orders_in_{script.language}": len(world.of_kind(Order))} if len(world.stretches) == 1 else {},
         scenarios=1,
         orders=len(world.of_kind(Order)),
         misses=len(world.of_kind(Miss)),
@@ -58,7 +60,7 @@ _programs = {}
 
 
 def _load(rules, setup, **_):
-    """Compiling the same two rules again would take much of the time."""
+    """Compiling the same few rules again would take much of the time."""
     if (key := tuple(rules)) not in _programs:
         _programs[key] = loading.load(rules, setup)
     return _programs[key]

@@ -11,14 +11,15 @@ from keyrig.live.lights import Lights
 from keyrig.storage import orders
 from keyrig.storage.outbox import Outbox
 from keyrig.storage.recorder import Recorder
+from tests.simulation import rules
 from tests.simulation import simulate as simulation
 from tests.simulation.script import RARE_EVERY
 from tests.simulation.simulate import Violation, simulate
-from tests.simulation.world import TWO_KEY
 
 EVERY_KIND = (
     *("orders", "misses", "readings", "edges_lost", "faults_shown", "flip", "stall", "flood_edges"),
     *("fast_bounce", "stop_reading", "unplug_chip", "unplug_board", "step_clock", "fail_calls", "hang"),
+    *("reload", "orders_in_toml", "orders_in_epl", "orders_in_mon"),
 )
 
 
@@ -64,9 +65,19 @@ def hide_losses_from_the_rules(patch):
 
 
 def widen_the_window_by_a_nanosecond(patch):
-    rule = TWO_KEY
-    wide = type(rule)(rule.name, rule.text.replace('"1s"', '"1000000001ns"'))
-    patch.setattr("tests.simulation.world.TWO_KEY", wide)
+    patch.setitem(rules.PLAIN, "toml", rules.FLOW.replace('"1s"', '"1000000001ns"'))
+
+
+def widen_the_monitors_window(patch):
+    patch.setitem(rules.PLAIN, "mon", rules.MONITOR.replace("1.0;", "1.000000001;"))
+
+
+def widen_the_on_when_then_windows(patch):
+    patch.setitem(rules.PLAIN, "epl", rules.ON_WHEN_THEN.replace("1 SECONDS", "1001ms"))
+
+
+def keep_the_old_rules_at_a_reload(patch):
+    wrap(patch, loop.Loop, "reload", lambda real, me, program: real(me, me.runner.program))
 
 
 def forget_presses_when_the_clock_steps(patch):
@@ -114,6 +125,9 @@ BREAKAGES = [
     (garble_lines(rb"(?m)^(.*),fire,off$", rb"\g<0>\n\1,keyrig.Loss,0"), "only_a_real_gap_is_a_loss"),
     (hide_losses_from_the_rules, "orders_are_the_models"),
     (widen_the_window_by_a_nanosecond, "orders_are_the_models"),
+    (widen_the_monitors_window, "orders_are_the_models"),
+    (widen_the_on_when_then_windows, "orders_are_the_models"),
+    (keep_the_old_rules_at_a_reload, "orders_are_the_models"),
     (forget_presses_when_the_clock_steps, "orders_are_the_models"),
     (write_again_after_a_failed_sync, "each_order_is_on_disk_once"),
     (leave_releases_out_of_the_recording, "replay_equals_live"),

@@ -11,41 +11,41 @@ from msgspec.structs import replace
 from keyrig import config
 from keyrig.hw.specs import FeedSpec
 from keyrig.live.clock import WallTime
-from keyrig.rules.errors import Source
-from keyrig.rules.languages.loading import SHIPPED_RULE
+from keyrig.rules.languages.loading import load
+from keyrig.rules.records import Order
 from keyrig.testing.virtual_rig import VirtualRig
 from tests.controller.virtual_rig import Stuck
 from tests.controller.watched_disk import WatchedDisk
 from tests.models.gpio_kernel import LARGEST_QUEUE, RISING, LineRequest
 from tests.models.two_key import DEBOUNCE_NS, SECOND
+from tests.simulation.rules import rule_in
 from tests.simulation.script import INPUTS
 
 MAX_LINE = 1024
 PLAIN = config.load(None)
 WITH_FEED = replace(PLAIN, feeds={"oven": FeedSpec("oven", "/unused", "Oven", {"celsius": "float"})})
 NAMES = {spec.pin: name for name, spec in PLAIN.inputs.items()}
-TWO_KEY = Source.read(SHIPPED_RULE)
-GUARDED = Source(
-    "guarded.toml",
-    TWO_KEY.text
-    + '[oven]\nfrom = "Oven"\nlast = 1\n'
-    + '[hot]\nblackout = { unless = "oven.celsius <= 40" }\n',
-)
 
 
 @dataclass
 class Stretch:
-    """A time in which no edge was lost."""
+    """A time in which no edge was lost, and the rules were not reloaded."""
 
     on_at_start: list
+    language: str
+    loaded_ns: int = 0  # when its rules started
     edges: list = field(default_factory=list)  # (stamp_ns, input, "on" or "off")
     end_ns: int | None = None
+    ends_in_reload: bool = False
 
 
 class World(VirtualRig):
     def __init__(self, folder, script, patch):
         self.levels = {name: name in script.held_at_start for name in INPUTS}
-        self.stretches = [Stretch(script.held_at_start)]
+        self.language, self.loaded_ns = script.language, 0
+        self.stretches = [Stretch(script.held_at_start, script.language)]
+        # As the rig told them, but in the world's time, which a reload does not set back.
+        self.told_orders, self.told_readings = [], []
         self.edges_offered = 0
         self.merged_in_gaps = 0  # edges that made no record of their own, and may be counted with a loss
         self.serial_lines = []  # (stamp_ns, bytes); None for one that was cut, and False as the board goes
@@ -60,7 +60,7 @@ class World(VirtualRig):
         self._chip_gone = self._restarting = False
         super().__init__(
             folder,
-            GUARDED if script.has_feed else TWO_KEY,
+            rule_in(script.language, script.has_feed),
             config=WITH_FEED if script.has_feed else PLAIN,
             held_at_start=script.held_at_start,
             order_disk=self.disks["orders"],
@@ -92,6 +92,28 @@ class World(VirtualRig):
             self._chip_gone = False
             self._begin_stretch()
         self._watch_led()
+
+    def record(self, record):
+        super().record(record)
+        if isinstance(record, Order):
+            presses = {name: self.loaded_ns + stamp for name, stamp in record.presses.items()}
+            self.told_orders.append((self.loaded_ns + record.t_ns, presses))
+
+    def timeline(self, lines):
+        super().timeline(lines)
+        for whole, part, value in re.findall(rb"(?m)^([0-9]+)\.([0-9]+),Oven,(.*)$", lines):
+            self.told_readings.append((self.loaded_ns + int(whole + part), float(value) if value else None))
+
+    def started(self, runner):
+        self.loaded_ns = self.now_ns
+
+    def reload(self, language):
+        self.step()
+        self.language = language
+        self.loop.reload(load([rule_in(language, bool(self.boards))], self.config.setup))
+        if not self._chip_gone:
+            self.stretches[-1].end_ns, self.stretches[-1].ends_in_reload = self.now_ns, True
+            self._begin_stretch()
 
     def led(self, name, state):
         super().led(name, state)
@@ -212,7 +234,8 @@ class World(VirtualRig):
         return self._lines
 
     def _begin_stretch(self, also_on=()):
-        self.stretches.append(Stretch([name for name, on in self.levels.items() if on or name in also_on]))
+        on_at_start = [name for name, on in self.levels.items() if on or name in also_on]
+        self.stretches.append(Stretch(on_at_start, self.language, self.loaded_ns))
 
     # The clock and the disk
 
