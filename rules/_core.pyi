@@ -95,8 +95,15 @@ class Window:
     def expire(self) -> None: ...
     def clear(self) -> None: ...
     def count(self) -> int: ...
-    def end_reading(self) -> None:
-        """Make the last value of each field unknown to terms, until its group's next row."""
+    def end_reading(self, type: int, tests: Sequence[specs.Test], /) -> None:
+        """The rows of this type that pass the tests are no longer the present reading.
+
+        A window of the latest row, or the latest of each partition, drops them. In any other, a group that
+        ends with one has unknown last values until its next row, and if it keeps one row, all its values.
+        """
+
+    def gap(self) -> int:
+        """1 while rows are missing after a loss, 2 after an overflow, and otherwise 0."""
 
     def close(self) -> None:
         """Drop the rows without reporting them, and take no more."""
@@ -171,12 +178,14 @@ class Owner:
         on_blocked: Callable[[list[Any]], object] | None = None,
         everywhere: bool = True,
         manual: bool = False,
+        early: bool = False,
     ) -> Listener:
         """Hand each event that passes the tests and the guard to a window, an action or a function.
 
         `everywhere` hears all channels and the main context, and keeps nulls. Otherwise it hears
         what the owner's context does, as a listener. Older observers and listeners go first.
-        A `manual` one hears nothing but `Listener.take`.
+        A `manual` one hears nothing but `Listener.take`. An `early` one hears only events from outside,
+        and all that it causes comes before them.
         """
 
     def window(
@@ -216,6 +225,9 @@ class Core:
     def define(self, name: str, kinds: str, debounce_ns: int | None = None, nullable: int = 0, /) -> int:
         """Add the next event type, or with a debounce time, an input. `nullable` has a bit for each field."""
 
+    def count_as_press(self, type: int, /) -> None:
+        """For `by_lost_press`."""
+
     def context(self, public: bool, number: int = ..., /) -> Context:
         """Contexts are served in order of number. Give each its own, or leave all to the core."""
 
@@ -235,6 +247,10 @@ class Core:
     @property
     def by_level(self) -> bool:
         """Whether this turn began with the reading of a level, which makes no order."""
+
+    @property
+    def by_lost_press(self) -> bool:
+        """Whether the running action is for a match that has, in a slot, a press from before a loss."""
 
     def level(self, input: int, /) -> bool | None: ...
     def reschedule_calendar(self) -> None: ...

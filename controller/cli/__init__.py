@@ -1,9 +1,11 @@
 """The `keyrig` command: picks a subcommand, and turns errors into messages and exit statuses."""
 
 import argparse
+import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
 from keyrig.errors import RigError
@@ -28,7 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not words or words[0] not in COMMANDS:
         return _overview(words)
     # Only the chosen command is imported: start-up time is most of a short replay.
-    command = import_module(f"keyrig.cli.{words[0].replace('-', '_')}")
+    with _kept_for_good() if argv is None else nullcontext():
+        command = import_module(f"keyrig.cli.{words[0].replace('-', '_')}")
     parser = argparse.ArgumentParser(prog=f"keyrig {words[0]}", description=COMMANDS[words[0]])
     command.add_arguments(parser)
     arguments = parser.parse_intermixed_args(words[1:])
@@ -51,6 +54,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return status
+
+
+@contextmanager
+def _kept_for_good() -> Iterator[None]:
+    """Modules hold no garbage, so the collector need not search them, now or at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _overview(words: list[str]) -> int:

@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import shlex
 import sys
 
 from keyrig import config
@@ -78,7 +77,7 @@ def _check_order(events: str, rules: list[str]) -> None:
     if events.lower().endswith(RULE_SUFFIXES):
         others = [name for name in rules if not name.lower().endswith(RULE_SUFFIXES)]
         ordered = [*(others or ["EVENTS"]), events, *(name for name in rules if name not in others)]
-        hint = f"The events come first: keyrig replay {shlex.join(ordered)}"
+        hint = f"The events come first: keyrig replay {' '.join(ordered)}"
         raise InputError(f"{events} is a rule file, but stands where the events should", hint=hint)
 
 
@@ -93,12 +92,19 @@ def _judge(replay: Replay, program: Program, report: Report, arguments: argparse
         explain=arguments.explain,
         counting=arguments.count and not orders,
         start_ns=replay.start_ns,
+        order_pulses=_switches_order_led(program),
     ) as runner:
         if orders:
             orders.attach(runner.runtime)
         replay.run(runner, arguments.until, report.flush)
         if arguments.count:
             report.print_counts(runner.tallied(), arguments.explain)
+
+
+def _switches_order_led(program: Program) -> bool:
+    """Otherwise the pulse that goes with an order changes nothing that a replay shows."""
+    leds = (output.settings for trigger in program.plan.triggers for output in trigger.puts_out("led"))
+    return bool(program.plan.scripts) or any(state != "pulse" for _, state in leds)
 
 
 def _open(path: str) -> io.FileIO:

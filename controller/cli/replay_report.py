@@ -12,6 +12,7 @@ from keyrig.rules.run.record_text import RESULTS, format_text
 from keyrig.rules.run.runtime import Runtime
 
 _BATCH_RECORDS = 1024
+_NEED_A_LOOK = frozenset((Order, Led, Failure))
 
 
 class Report:
@@ -25,46 +26,46 @@ class Report:
         self._order_led = ""
         self._leds: dict[str, str] = {}  # the last state that each was given
         self._order_ns = self._pulse_ns = -1  # of the last order, and the last pulse shown of its LED
+        self._pulse_at = 0  # the place of that pulse among the waiting records
 
     def know_leds(self, leds: Sequence[str]) -> None:
         self._order_led = leds[0] if leds else ""
 
     def take(self, record: Record) -> None:
         """The runner's sink."""
-        kind = type(record)
-        if kind is Order:
-            self._order_ns = record.t_ns
-            if self._pulse_ns == record.t_ns:
-                self._waiting = [each for each in self._waiting if not self._goes_with_order(each)]
-        elif isinstance(record, Led) and not self._is_change(record):
+        if type(record) in _NEED_A_LOOK and not self._is_shown(record):
             return
-        elif kind is Failure:
-            self.failed = True
-            self.tell(format_text(record))
-            return
+        self._waiting.append(record)
         # A pulse is kept until the instant is over, in case its order comes after it.
         if len(self._waiting) >= _BATCH_RECORDS and self._pulse_ns != record.t_ns:
             self.flush()
-        self._waiting.append(record)
 
-    def _goes_with_order(self, record: Record) -> bool:
-        is_pulse = isinstance(record, Led) and record.state == "pulse" and record.name == self._order_led
-        return is_pulse and record.t_ns == self._order_ns
-
-    def _is_change(self, led: Led) -> bool:
-        if led.state == "pulse" and led.name == self._order_led:
-            if led.t_ns == self._order_ns:
+    def _is_shown(self, record: Record) -> bool:
+        if type(record) is Order:
+            self._order_ns = record.t_ns
+            if self._pulse_ns == record.t_ns:
+                pulse, since = Led(record.t_ns, self._order_led, "pulse"), self._pulse_at
+                self._waiting[since:] = [each for each in self._waiting[since:] if each != pulse]
+                self._pulse_ns = -1
+            return True
+        if type(record) is not Led:
+            self.failed = True
+            self.tell(format_text(record))
+            return False
+        before, self._leds[record.name] = self._leds.get(record.name, "off"), record.state
+        if record.state == "pulse" and record.name == self._order_led:
+            if record.t_ns == self._order_ns:
                 return False
-            self._pulse_ns = led.t_ns
-        before, self._leds[led.name] = self._leds.get(led.name, "off"), led.state
-        return led.state == "pulse" or led.state != before
+            if self._pulse_ns != record.t_ns:
+                self._pulse_ns, self._pulse_at = record.t_ns, len(self._waiting)
+        return record.state == "pulse" or record.state != before
 
     def tell(self, diagnostic: str) -> None:
         self.flush()
         print(f"keyrig: {diagnostic}", file=sys.stderr)
 
     def flush(self) -> None:
-        records, self._waiting = self._waiting, []
+        records, self._waiting, self._pulse_at = self._waiting, [], 0
         if self._encode is None:
             self._counts.update(map(type, records))
         elif records:

@@ -49,7 +49,9 @@ class Config(Struct, frozen=True):
             {name: spec.debounce_ns for name, spec in self.inputs.items()},
             tuple(self.leds),
             {
-                name: FeedSetup(feed.event, dict(feed.fields), feed.channel, True, feed.silent_ns)
+                name: FeedSetup(
+                    feed.event, dict(feed.fields), feed.channel, True, feed.silent_ns, dict(feed.constants)
+                )
                 for name, feed in self.feeds.items()
             },
         )

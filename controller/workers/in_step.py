@@ -1,6 +1,6 @@
 """Workers in virtual time, with the results that one process would give.
 
-Up to the next urgent event or timer (see rules/sharding/traffic.py) nothing can reach a worker. The workers
+Up to the next urgent event or timer (see traffic.py) nothing can reach a worker. The workers
 glide through that stretch on their own, and the main process follows, taking in what they did at the turn
 when they did it. An urgent turn is taken by all together, one wave at a time.
 """

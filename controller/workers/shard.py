@@ -15,6 +15,7 @@ from keyrig.rules.languages.monitors.compiling.actions import MonitorScript
 from keyrig.rules.languages.monitors.running.monitors import Monitors
 from keyrig.rules.languages.monitors.running.values import Context, Counter
 from keyrig.rules.plan.catalog import Catalog
+from keyrig.rules.plan.losses import Losses
 from keyrig.rules.plan.program import Program
 from keyrig.rules.run.runtime import Runtime
 from keyrig.rules.run.start import start
@@ -73,6 +74,8 @@ class Shard:
             for script in self._plan.scripts:
                 assert isinstance(script, MonitorScript)
                 self.run.admit(script.monitor)
+            for event in Losses(self._plan, self.runtime.catalog).from_presses:
+                self.core.count_as_press(event)
         self.core.settle()
         return self.take()
 

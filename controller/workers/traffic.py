@@ -201,6 +201,7 @@ class Share(Struct, frozen=True):
     near_misses: bool = False
     counting: bool = False
     start_ns: int = 0
+    order_pulses: bool = True
 
     def process_of(self, context: Context) -> int:
         """Contexts are dealt out in turn. The main context's number is 1."""

@@ -1,6 +1,7 @@
 """Every name that rules can refer to: inputs, LEDs, feeds and event types."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -38,6 +39,7 @@ class FeedSetup(Struct, frozen=True):
     # Not in a recording made by 0.1.0, which told of a lost line up to a second late, after good readings.
     loss_ends_reading: bool = False
     silent_ns: int = 0  # how long it takes to fall silent in a typed timeline, or 0 for never
+    constants: dict[str, Any] = {}  # the fields that tell its events from those of another feed
 
 
 class Setup(Struct, frozen=True):
@@ -102,8 +104,17 @@ class Catalog:
         """Look up a full name. A built-in event also answers to its short one, unless that is taken."""
         return self.named.get(name) or self.named.get(f"keyrig.{name}")
 
+    def readings_of(self, feed: str) -> list[Test]:
+        """Tests that the events of this feed pass."""
+        setup = self.setup.feeds[feed]
+        return [
+            Test(at, Op.EQ, float(setup.constants[name]) if kind == "float" else setup.constants[name])
+            for at, (name, kind) in enumerate(setup.fields.items())
+            if name in setup.constants
+        ]
+
     def feed_endings(self, event: EventType) -> list[tuple[EventType, Test]]:
-        """The events after which the last reading of this type says nothing about now."""
+        """The events after which the last reading of this type is out of date. The test names a feed."""
         return [
             (self.named[ending], Test(0, Op.EQ, name))
             for name, feed in self.setup.feeds.items()

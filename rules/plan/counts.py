@@ -8,6 +8,8 @@ from keyrig.rules.plan.expressions import Aggregate, Apply, Constant, Expression
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
+Leaning = bool | None  # more rows bring something closer, or put it off, or could do either
+
 
 def against_constant(test: Expression) -> tuple[Expression, str, Constant] | None:
     """The test as `something op constant`, whichever way round it is written."""
@@ -25,35 +27,46 @@ def is_count(expression: Expression) -> bool:
 
 
 def leanings(
-    test: Expression, most: Callable[[Aggregate], float] = lambda _: math.inf, wanted: bool = True
-) -> Iterator[tuple[Aggregate, bool | None]]:
-    """Each aggregate, and whether more rows bring the test closer to `wanted`. None if it could be either.
+    test: Expression, most: Callable[[Aggregate], float | None] | None = None, wanted: bool = True
+) -> Iterator[tuple[Aggregate, Leaning]]:
+    """Each aggregate in a test, and whether more rows bring the test closer to `wanted`.
 
-    `most` gives the highest that a count can be.
+    `most` gives the highest that an aggregate can be, if rows can only raise it from 0.
     """
     function, operands = (test.function, test.operands) if isinstance(test, Apply) else ("", ())
     if function in ("and", "or", "not", "not false"):
         for operand in operands:
             yield from leanings(operand, most, wanted != (function == "not"))
-    elif function in ("is null", "is not null"):
-        yield from ((read, wanted != (function == "is null")) for read in _aggregates(test))
-    elif (compared := against_constant(test)) and _is_total_of_counts(compared[0]):
-        total, op, bound = compared
-        wants_more = wanted != (op in ("<", "<=") or (op == "=" and bound.value == 0))
-        # An exact number can be passed as well as missed.
-        is_either = op in ("=", "!=") and bound.value != 0
-        if is_either and (bound.value or 0) >= sum(map(most, _aggregates(total))):
-            is_either, wants_more = False, wanted == (op == "=")
-        yield from ((read, None if is_either else wants_more) for read in _aggregates(total))
-    else:
+        return
+    lean = _leaning(test, most or (lambda read: math.inf if is_count(read) else None))
+    for read in _aggregates(test):
         # With no rows the last value is unknown, which meets no test.
-        yield from ((read, True if read.function == "last" else None) for read in _aggregates(test))
+        yield read, (read.function == "last" or None) if lean is None else lean == wanted
 
 
-def _is_total_of_counts(expression: Expression) -> bool:
-    if isinstance(expression, Apply) and expression.function == "+":
-        return all(map(_is_total_of_counts, expression.operands))
-    return is_count(expression)
+def _leaning(test: Expression, most: Callable[[Aggregate], float | None]) -> Leaning:
+    if isinstance(test, Apply) and test.function in ("is null", "is not null"):
+        return test.function == "is not null"
+    if not (compared := against_constant(test)):
+        return None
+    value, sign, bound = compared
+    limits = [most(part) if isinstance(part, Aggregate) else None for part in _terms_of_sum(value)]
+    if None in limits:
+        return (
+            isinstance(value, Aggregate) and (value.function, sign[0]) in (("max", ">"), ("min", "<"))
+        ) or None
+    if sign not in ("=", "!="):
+        return sign[0] == ">"
+    if bound.value == 0:
+        return sign == "!="
+    # Any other exact number can be passed as well as missed, unless it is the highest.
+    return sign == "=" if (bound.value or 0) >= sum(filter(None, limits)) else None
+
+
+def _terms_of_sum(value: Expression) -> list[Expression]:
+    if isinstance(value, Apply) and value.function == "+":
+        return [term for operand in value.operands for term in _terms_of_sum(operand)]
+    return [value]
 
 
 def _aggregates(expression: Expression) -> Iterator[Aggregate]:

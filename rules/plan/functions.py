@@ -45,10 +45,9 @@ def _with_rows(*names_and_counts: Any) -> str:
     return " and ".join(name for name, count in pairs if count)
 
 
-_COMPARISONS = {"=": Op.EQ, "!=": Op.NE, "<": Op.LT, "<=": Op.LE, ">": Op.GT, ">=": Op.GE}
-COMPARISONS = tuple(_COMPARISONS)
+COMPARISONS = {"=": Op.EQ, "!=": Op.NE, "<": Op.LT, "<=": Op.LE, ">": Op.GT, ">=": Op.GE}
 FUNCTIONS: dict[str, FunctionKind] = {
-    **{sign: FunctionKind("compare", op) for sign, op in _COMPARISONS.items()},
+    **{sign: FunctionKind("compare", op) for sign, op in COMPARISONS.items()},
     "is null": FunctionKind("compare", Op.IS_NULL),
     "is not null": FunctionKind("compare", Op.NOT_NULL),
     **{name: FunctionKind(name) for name in ("and", "or", "not", "not false", *"+-*/%", "negate", "float")},

@@ -2,75 +2,145 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 
 from keyrig.rules.plan.catalog import Catalog
-from keyrig.rules.plan.counts import leanings
-from keyrig.rules.plan.expressions import Aggregate, Expression, Level, walk, windows_in
+from keyrig.rules.plan.counts import Leaning, is_count, leanings
+from keyrig.rules.plan.expressions import Aggregate, Constant, Expression, Level, walk, windows_in
 from keyrig.rules.plan.model import Plan, Trigger, admitted_by, unblocked
+
+_MAKERS = ("emit", "send")
 
 
 class Losses:
-    """A window of presses is emptied, unless its rows only ever forbid. Where they both count and forbid, it
-    is emptied, and what they forbid is unknown for as long as they would have stayed.
+    """A window of presses that an order depends on is emptied, unless its rows only ever forbid. If they may
+    both count and forbid, what they might forbid is then unknown for as long as they would have stayed.
+
+    Where no order depends on it, only a window of time that asks for the presses themselves is emptied.
     """
 
     def __init__(self, plan: Plan, catalog: Catalog) -> None:
         self._plan = plan
-        self.from_presses = self._events_from_presses(catalog)
-        self._banning: set[int] = set()  # by id, since equal reads can lean different ways
-        decisive: dict[int, set[bool | None]] = defaultdict(set)
-        others: dict[int, set[bool | None]] = defaultdict(set)
-        for trigger in plan.triggers:
-            found = decisive if trigger.puts_out("order", "emit", "send") else others
-            tests = self._tests(trigger)
-            for read, wants_more in (each for test in tests for each in leanings(test, self._most)):
-                found[read.window].add(wants_more)
-                if not wants_more:
-                    self._banning.add(id(read))
-        # What may lead to an order has the last word.
-        self.voided = {
-            number
-            for number in range(len(plan.windows))
-            if self._holds_presses(number) and (decisive[number] or others[number]) != {False}
+        presses = {
+            catalog.named[name].number for name in (*catalog.setup.inputs, "keyrig.Press", "keyrig.Release")
         }
-        self.gapped = {number for number in self.voided if (decisive[number] | others[number]) - {True}}
+        self.from_presses, self._of_presses = set(presses), set[int]()  # events, and windows
+        self._find_what_rests_on_presses()
+
+        # What more of each event, and more rows in each window, do for an order.
+        self._events: dict[int, set[Leaning]] = defaultdict(set)
+        self._windows: dict[int, set[Leaning]] = defaultdict(set)
+        self._banning: set[int] = set()  # reads, by id, since equal ones can lean different ways
+        self._follow_orders_back()
+
+        decisive = {number: self._windows[number] for number in self._of_presses if self._windows[number]}
+        self.voided = {number for number, leans in decisive.items() if leans != {False}}
+        self.gapped = {number for number in self.voided if decisive[number] != {True}}
+        reads = [each for trigger in plan.triggers for test in _tests(trigger) for each in leanings(test)]
+        forbidding = {read.window for read, lean in reads if lean is False} - {
+            read.window for read, lean in reads if lean is not False
+        }
+        self.voided |= {
+            number
+            for number, window in enumerate(plan.windows)
+            if number not in {*decisive, *forbidding} and window.within_ns
+            if any(source.event in presses for source in window.sources)
+        }
 
     def needs_whole(self, read: Aggregate) -> bool:
         return id(read) in self._banning
 
-    def _most(self, count: Aggregate) -> float:
-        window = self._plan.windows[count.window]
-        if count.function == "distinct" and count.field < 0:
-            return len({source.event for source in window.sources})
-        return window.last if window.last and not window.partition else math.inf
-
-    def _tests(self, trigger: Trigger) -> list[Expression]:
-        """Its own, and those that let rows into the windows that it reads."""
-        tests = [*trigger.conditions, *unblocked(trigger.blockers)]
-        sources = (source for number in windows_in(*tests) for source in self._plan.windows[number].sources)
-        return [*tests, *(test for source in sources for test in admitted_by(source))]
-
-    def _holds_presses(self, window: int) -> bool:
-        return any(source.event in self.from_presses for source in self._plan.windows[window].sources)
-
-    def _events_from_presses(self, catalog: Catalog) -> set[int]:
-        """Presses, and the events that rules make of them, however indirectly."""
-        pressed = [*catalog.setup.inputs, "keyrig.Press", "keyrig.Release"]
-        self.from_presses = events = {catalog.named[name].number for name in pressed}
-        makers = [trigger for trigger in self._plan.triggers if trigger.puts_out("emit", "send")]
-        known = 0
-        while len(events) > known:
-            known = len(events)
-            for trigger in filter(self._rests_on_presses, makers):
-                events.update(output.settings[0] for output in trigger.puts_out("emit", "send"))
-            for script in self._plan.scripts:
+    def _find_what_rests_on_presses(self) -> None:
+        """The events that rules make of presses, however indirectly, and the windows that hold any."""
+        plan, events, known = self._plan, self.from_presses, -1
+        while known < (known := len(events) + len(self._of_presses)):
+            for number, window in enumerate(plan.windows):
+                tests = (clause.test for source in window.sources for clause in source.where)
+                if any(source.event in events for source in window.sources) or self._reads_presses(*tests):
+                    self._of_presses.add(number)
+            for trigger in plan.triggers:
+                is_pressed = trigger.source and trigger.source.event in events
+                if is_pressed or self._reads_presses(*trigger.conditions, *trigger.values):
+                    events.update(output.settings[0] for output in trigger.puts_out(*_MAKERS))
+            for script in plan.scripts:
                 events.update(script.makes if script.hears & events else ())
-        return events
 
-    def _rests_on_presses(self, trigger: Trigger) -> bool:
-        read = [*trigger.conditions, *trigger.values]
-        return (
-            (trigger.source is not None and trigger.source.event in self.from_presses)
-            or any(isinstance(part, Level) for expression in read for part in walk(expression))
-            or any(map(self._holds_presses, windows_in(*read)))
+    def _reads_presses(self, *read: Expression) -> bool:
+        has_level = any(isinstance(part, Level) for expression in read for part in walk(expression))
+        return has_level or not self._of_presses.isdisjoint(windows_in(*read))
+
+    def _follow_orders_back(self) -> None:
+        plan, known = self._plan, -1
+        while known < (known := sum(map(len, (*self._events.values(), *self._windows.values())))):
+            for trigger in plan.triggers:
+                self._follow_trigger(trigger)
+            for number, window in enumerate(plan.windows):
+                for lean in list(self._windows[number]):
+                    for sources, way in (window.sources, lean), (window.cleared_by, _turned(lean)):
+                        for source in sources:
+                            self._events[source.event].add(way)
+                            self._note(admitted_by(source), way)
+            for script in plan.scripts:
+                if script.orders or any(self._events[event] for event in script.makes):
+                    for event in script.hears:
+                        self._events[event].add(None)
+
+    def _follow_trigger(self, trigger: Trigger) -> None:
+        for outputs, is_end in (trigger.outputs, False), (trigger.ended, True):
+            for output in outputs:
+                is_maker = output.name in _MAKERS
+                leans = (
+                    list(self._events[output.settings[0]]) if is_maker else [True] * (output.name == "order")
+                )
+                for lean in leans:
+                    # To end, a condition must first be true and then false.
+                    for way in (True, False) if is_end else (lean,):
+                        self._note(_tests(trigger), way)
+                    if trigger.source:
+                        self._events[trigger.source.event].add(lean)
+                    for part in (
+                        part for value in (*trigger.watched, *output.values) for part in walk(value)
+                    ):
+                        if isinstance(part, Aggregate):
+                            self._note_read(part, None)
+
+    def _note(self, tests: Iterable[Expression], way: Leaning) -> None:
+        """Where it is unclear what the tests do for an order, they must at least not pass by a loss."""
+        for test in tests:
+            for read, lean in leanings(test, self._most):
+                self._note_read(read, _turned(lean) if way is False else lean)
+
+    def _note_read(self, read: Aggregate, lean: Leaning) -> None:
+        self._windows[read.window].add(lean)
+        if lean is not True:
+            self._banning.add(id(read))
+
+    def _most(self, read: Aggregate) -> float | None:
+        window = self._plan.windows[read.window]
+        if read.function == "distinct" and read.field < 0:
+            return len({source.event for source in window.sources})
+        if is_count(read):
+            return window.last if window.last and not window.partition else math.inf
+        return math.inf if read.function == "sum" and self._only_grows(read) else None
+
+    def _only_grows(self, total: Aggregate) -> bool:
+        """Whether rules put nothing but constants of 0 or more into this sum."""
+        events = {source.event for source in self._plan.windows[total.window].sources}
+        made = [
+            each
+            for trigger in self._plan.triggers
+            for each in trigger.puts_out(*_MAKERS)
+            if each.settings[0] in events
+        ]
+        values = [output.values[total.field] for output in made]
+        return bool(values) and all(
+            isinstance(value, Constant) and (value.value or 0) >= 0 for value in values
         )
+
+
+def _tests(trigger: Trigger) -> list[Expression]:
+    return [*trigger.conditions, *unblocked(trigger.blockers)]
+
+
+def _turned(lean: Leaning) -> Leaning:
+    return None if lean is None else not lean

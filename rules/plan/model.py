@@ -44,7 +44,8 @@ class Window(_Data, frozen=True, kw_only=True):
     partition: tuple[int, ...] = ()  # `last` applies to each value of these fields
     group: tuple[int, ...] = ()  # aggregates are kept for each value of these
     cleared_by: tuple[Source, ...] = ()
-    hours: tuple[int, int] | None = None  # it has a row between these times, in ns since local midnight
+    kind: str = "sliding"  # in WINDOW_KINDS, in rules/run/window_kinds.py, which says what its settings are
+    settings: tuple[Any, ...] = ()
     tap: bool = False
 
 
@@ -108,9 +109,12 @@ class Trigger(_Data, frozen=True):
         return [clause.test for clause in (*(self.source.where if self.source else ()), *when)]
 
     @property
+    def watched(self) -> list[Expression]:
+        return [self.on.value] if isinstance(self.on, ValueChanges) else []
+
+    @property
     def values(self) -> list[Expression]:
-        watched = [self.on.value] if isinstance(self.on, ValueChanges) else []
-        return [*watched, *(value for output in (*self.outputs, *self.ended) for value in output.values)]
+        return [*self.watched, *(value for output in (*self.outputs, *self.ended) for value in output.values)]
 
     def puts_out(self, *names: str) -> list[Output]:
         return [output for output in (*self.outputs, *self.ended) if output.name in names]
@@ -152,6 +156,8 @@ class Script(Protocol):
     def hears(self) -> Set[int]: ...
     @property
     def makes(self) -> Set[int]: ...
+    @property
+    def orders(self) -> bool: ...
     def start(self, runtime: Any) -> None: ...
 
 

@@ -195,6 +195,8 @@ class Attempts:
             self._live.discard(press)
         else:
             self._drop(press)
+            if self._planned[press.window].last and self._open and press.event not in self._excuses:
+                self._excuse([press], "no longer in its window")
             if self._last_presses.get(press.event) is press and press.expiry_ns != self._core.now_ns:
                 del self._last_presses[press.event]
 
@@ -219,6 +221,7 @@ class Attempts:
     def _no_press(self, words: str, fields: list[Any]) -> None:
         now_ns = self._core.now_ns
         if event := self._runtime.catalog.named.get(fields[0]):
+            self._pressed_since_levels.add(event)
             self._excuses[event] = now_ns, f"{words} at {seconds(now_ns)} s, which is not a press"
 
     def _just_missed(self) -> Press | None:

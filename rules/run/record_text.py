@@ -40,4 +40,5 @@ def _says(record: Record) -> str:
     if isinstance(record, Led):
         return f"{record.name}: {record.state}"
     assert isinstance(record, Miss | Failure)
-    return f"{record.rule}: {record.text}"
+    # A rule with no name goes by its place, with which a failure may already begin.
+    return record.text if record.text.startswith(f"{record.rule}: ") else f"{record.rule}: {record.text}"

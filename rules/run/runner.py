@@ -18,6 +18,7 @@ class Runner:
 
     With `counting`, rules may leave out records that `tallied` then accounts for.
     With `near_misses`, flows explain their misses as with `explain`, and the other languages stay quiet.
+    Without `order_pulses`, rules may leave out the pulse of the first LED that goes with an order.
     """
 
     def __init__(
@@ -29,6 +30,7 @@ class Runner:
         near_misses: bool = False,
         counting: bool = False,
         start_ns: int = 0,
+        order_pulses: bool = True,
     ) -> None:
         self.program = program
         self.runtime = Runtime(
@@ -39,6 +41,7 @@ class Runner:
             counting=counting,
             start_ns=start_ns,
         )
+        self.runtime.order_pulses = order_pulses
         self.core = self.runtime.core
         # The core holds callbacks that refer back to it, out of the garbage collector's sight.
         self.close = weakref.finalize(self, self.core.close)

@@ -38,6 +38,7 @@ class Runtime:
         self.near_misses = near_misses or explain  # flows explain themselves, even if nothing else does
         # Nobody reads the records, so a rule may count what it would put out instead of making it.
         self.counting = counting
+        self.order_pulses = True
         self.emit = sink
         self.core = _core.Core(self, explain, start_ns)
         self.post: Callable[[int, list[Any], str], object] = self.core.send

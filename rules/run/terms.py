@@ -8,7 +8,7 @@ from keyrig.rules.plan import expressions as x
 from keyrig.rules.plan import specs
 from keyrig.rules.plan.aggregates import AGGREGATES
 from keyrig.rules.plan.counts import against_constant
-from keyrig.rules.plan.functions import FUNCTIONS
+from keyrig.rules.plan.functions import COMPARISONS, FUNCTIONS
 from keyrig.rules.plan.losses import Losses
 from keyrig.rules.plan.model import Plan
 from keyrig.rules.plan.specs import Op, Term
@@ -102,8 +102,7 @@ def _indexable(test: x.Expression) -> list[specs.Test] | None:
     is_alike = field.type == constant.type or (field.type, constant.type) == (FLOAT, INTEGER)
     if not (isinstance(field, x.EventField) and is_alike and field.type in SCALARS.values()):
         return None
-    op = FUNCTIONS[sign].comparison
-    assert op is not None
+    op = COMPARISONS[sign]
     # A NaN is unknown, not different.
     known = [specs.Test(field.position, Op.NOT_NULL)] if field.type == FLOAT and op == Op.NE else []
     return [specs.Test(field.position, op, value), *known]

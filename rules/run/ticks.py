@@ -51,9 +51,12 @@ class Ticks:
         """What to call with each event that the observer is to be handed at the tick."""
         blank = (None,) * len(self._runtime.catalog.types[event].fields)
         is_press = event in self._from_presses
+        orders = any(trigger.puts_out("order") for trigger in self._rule.triggers)
 
         def hold(fields: list[Any]) -> None:
-            if not kept and self._held and self._held[-1].observer is observer:
+            if orders and self._runtime.core.by_level:
+                self._runtime.refuse_order_by_level(self._rule.name)
+            elif not kept and self._held and self._held[-1].observer is observer:
                 self._held[-1].times += 1
             elif len(self._held) < MAX_WAITING_EVENTS:
                 read = [value if at in kept else None for at, value in enumerate(fields)] if kept else blank

@@ -125,7 +125,9 @@ class RunningTrigger:
         return False
 
     def _shows_hours(self, on: BecomesTrue) -> bool:
-        return any(self._windows.plan.windows[number].hours for number in windows_in(all_of(on.when)))
+        return any(
+            self._windows.plan.windows[number].kind == "hours" for number in windows_in(all_of(on.when))
+        )
 
     def _once_the_clock_is_known(self, start: Callable[[], None]) -> None:
         """The time of day is not known until the events of the first instant are in."""
@@ -141,9 +143,19 @@ class RunningTrigger:
         return self._terms.term(logical("or", *(blocker.lasts for blocker in blockers))) if blockers else None
 
     def _action(self, outputs: Sequence[Output], first: Callable[[], object] | None = None) -> specs.Action:
-        made = [*([specs.Output(first)] if first else []), *map(self._output, outputs)]
         orders = any(output.name == "order" for output in outputs)
-        return specs.Action(tuple(made), orders, partial(self.runtime.refuse_order_by_level, self.name))
+        if orders and not self.runtime.order_pulses:
+            pulse = "led", (*self.runtime.catalog.setup.leds[:1], "pulse")
+            outputs = [output for output in outputs if (output.name, output.settings) != pulse]
+        made = [*([specs.Output(first)] if first else []), *map(self._output, outputs)]
+        return specs.Action(tuple(made), orders, partial(self._refused, outputs))
+
+    def _refused(self, outputs: Sequence[Output]) -> None:
+        """The other outputs would speak of an order that was not made, but an LED must not stay lit."""
+        self.runtime.refuse_order_by_level(self.name)
+        for output in outputs:
+            if output.name == "led" and output.settings[1] == "off":
+                OUTPUTS["led"].make(self, output)(self.runtime.core.now_ns)
 
     def _output(self, output: Output) -> specs.Output:
         kind, values = OUTPUTS[output.name], passed_values(output)

@@ -10,9 +10,9 @@ from keyrig.rules.plan import specs
 from keyrig.rules.plan.losses import Losses
 from keyrig.rules.plan.model import Plan, Source, Window, admitted_by
 from keyrig.rules.run.failures import Blame
-from keyrig.rules.run.hours import Hours
 from keyrig.rules.run.runtime import Runtime
 from keyrig.rules.run.terms import Terms
+from keyrig.rules.run.window_kinds import WINDOW_KINDS
 
 RowWatcher = Callable[[int, int, list[Any]], object]  # takes stamp, type and fields
 OnRow = Callable[[list[Any]], object]
@@ -36,6 +36,8 @@ class Windows:
     def __init__(self, plan: Plan, runtime: Runtime) -> None:
         self.plan, self.runtime = plan, runtime
         self.losses = Losses(plan, runtime.catalog)
+        for event in self.losses.from_presses:
+            runtime.core.count_as_press(event)
         self.terms = Terms(plan, self.losses, runtime.core)
         self.on_enter: dict[int, list[RowWatcher]] = defaultdict(list)
         self.on_leave: dict[int, list[RowWatcher]] = defaultdict(list)
@@ -80,7 +82,7 @@ class Windows:
             window.group,
             tuple(self.terms.kept[number]),
             running=not (window.within_ns or window.last),
-            forgets_fields=not is_shown,
+            forgets_fields=not (is_shown or self._has_reading(number)),
             voided_by_loss=number in self.losses.voided,
             loss_leaves_gap=number in self.losses.gapped,
             outlasts_overflow=True,
@@ -89,24 +91,24 @@ class Windows:
 
     def _fill(self, number: int, owner: _core.Owner) -> None:
         window, catalog = self.plan.windows[number], self.runtime.catalog
-        if window.hours:
-            Hours(self.runtime, owner, window.hours, self[number], window.sources[0].event)
+        way_in = WINDOW_KINDS[window.kind](self.runtime, owner, window, self[number])
         for source in window.cleared_by:
             self.observe(owner, source, partial(self._clear, number, source))
         for source in window.sources:
             told = call_all(self.on_blocked[number]) if source.blockers or source.where else None
-            self.observe(owner, source, self[number], told and partial(told, source))
-            if ending := self._reading_ends(number):
-                for event, test in catalog.feed_endings(catalog.types[source.event]):
-                    owner.observe(event.number, (test,), specs.Action((specs.Output(ending),)))
+            self.observe(owner, source, way_in(source), told and partial(told, source))
+            for event, test in (
+                catalog.feed_endings(catalog.types[source.event]) if self._has_reading(number) else ()
+            ):
+                end = partial(self[number].end_reading, source.event, catalog.readings_of(test.value))
+                owner.observe(event.number, (test,), specs.Action((specs.Output(end),)))
 
-    def _reading_ends(self, number: int) -> Callable[[], None] | None:
-        """What becomes of a window when a feed's last reading is no longer the present one."""
-        window = self.plan.windows[number]
-        if window.last == 1 and not (window.within_ns or window.partition):
-            return self[number].clear
+    def _has_reading(self, number: int) -> bool:
+        """Whether rules take a feed's last row in this window for its present reading."""
+        window, catalog = self.plan.windows[number], self.runtime.catalog
         reads_last = any(kept.function is specs.Function.LAST for kept in self.terms.kept[number])
-        return self[number].end_reading if reads_last else None
+        has_feed = any(catalog.feed_endings(catalog.types[source.event]) for source in window.sources)
+        return has_feed and (reads_last or window.last == 1)
 
     def _clear(self, number: int, cause: Source, _: list[Any]) -> None:
         for watcher in self.on_clear[number]:

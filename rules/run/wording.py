@@ -5,7 +5,7 @@ from typing import Any
 
 from keyrig.rules._core import RuleError
 from keyrig.rules.plan.durations import format_seconds
-from keyrig.rules.plan.expressions import Clause, Expression, Level, walk
+from keyrig.rules.plan.expressions import Aggregate, Clause, Expression, Level, walk
 from keyrig.rules.plan.printing import clipped, formatter, sql_text
 from keyrig.rules.plan.types import STRING, EventType
 from keyrig.rules.run.terms import Terms
@@ -38,7 +38,7 @@ def were(events: Iterable[EventType]) -> str:
 
 def values_in(terms: Terms, test: Expression, in_hand: InHand = ()) -> str:
     return ", ".join(
-        f"{read.text} is {'unknown' if value is None else clipped(formatter(read.type)(value))}"
+        f"{read.text} is {_unknown(terms, read) if value is None else clipped(formatter(read.type)(value))}"
         for read, value in _reads(terms, test, in_hand)
     )
 
@@ -62,14 +62,20 @@ def false_when(terms: Terms, clauses: Iterable[Clause], in_hand: InHand) -> str:
     for clause, _ in unmet[:MOST_SHOWN]:
         values = []
         for read, value in list(_reads(terms, clause.test, in_hand))[:MOST_SHOWN]:
-            shown = (
-                sql_text(value) if read.type == STRING and value is not None else formatter(read.type)(value)
-            )
+            if value is None:
+                shown = _unknown(terms, read, "unknown" if isinstance(read, Level) else "null")
+            else:
+                shown = sql_text(value) if read.type == STRING else formatter(read.type)(value)
             values.append(f"{read.text} is {clipped(shown)}")
         reasons.append(f"it needs {clause.text}" + (f", but {' and '.join(values)}" if values else ""))
     reasons += [f"and {len(unmet) - MOST_SHOWN} more"] if len(unmet) > MOST_SHOWN else []
     truth = "false" if any(verdict is False for _, verdict in unmet) else "unknown"
     return f"WHEN was {truth}: {'; '.join(reasons)}" if unmet else ""
+
+
+def _unknown(terms: Terms, read: Expression, otherwise: str = "unknown") -> str:
+    gap = terms.windows[read.window].gap() if isinstance(read, Aggregate) else 0
+    return (otherwise, "unknown since edges were lost", "unknown since its window overflowed")[gap]
 
 
 def _unmet(terms: Terms, clauses: Iterable[Clause], in_hand: InHand) -> Iterator[tuple[Clause, bool | None]]:

@@ -98,11 +98,7 @@ def test_every_setting_is_read(load, tmp_path, monkeypatch):
     assert settings.setup == Setup(
         {"left": 20_000_000, "right": 25_000_000, "beam": 20_000_000},
         ("green", "red"),
-        {
-            "oven": FeedSetup(
-                "Temperature", fields, "Kitchen", loss_ends_reading=True, silent_ns=30_000_000_000
-            )
-        },
+        {"oven": FeedSetup("Temperature", fields, "Kitchen", True, 30_000_000_000, {"sensor": "S1"})},
     )
 
 

@@ -186,7 +186,7 @@ def glitch(told, who, when):
 
 
 @claim(
-    rf"Edges were lost at {TIME}, so the (?:presses|press of (\w+)) "
+    rf"Edges were lost at {TIME}, so (?:the presses|a press|the press of (\w+)) "
     "before that (?:no longer count|makes no order)"
 )
 def lost(told, when, name):

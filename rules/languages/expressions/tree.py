@@ -63,10 +63,13 @@ def dotted(node: Node) -> str | None:
 
 def descendants(tree: Any) -> Iterator[Node]:
     """A node and all that are inside it."""
-    if isinstance(tree, Node):
-        yield tree
-    for part in astuple(tree) if isinstance(tree, Node) else tree if isinstance(tree, tuple) else ():
-        yield from descendants(part)
+    pending = [tree]
+    while pending:
+        if isinstance(part := pending.pop(), Node):
+            yield part
+            pending += astuple(part)[1:]
+        elif type(part) is tuple:
+            pending += part
 
 
 def conjuncts(node: Node) -> list[Node]:

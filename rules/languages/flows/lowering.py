@@ -36,7 +36,8 @@ def windows_of(flow: CheckedFlow) -> list[model.Window]:
             partition=store.partition,
             group=store.group,
             cleared_by=tuple(store.cleared_by),
-            hours=store.hours,
+            kind="hours" if store.hours else "sliding",
+            settings=store.hours or (),
             tap=store.tap,
         )
         for store in flow.stores

@@ -24,7 +24,6 @@ from keyrig.rules.plan.expressions import Apply, Constant, Expression, Level, fi
 from keyrig.rules.plan.functions import CALLABLE
 from keyrig.rules.plan.types import BOOLEAN, FLOAT, INTEGER, DictionaryType, EventType
 
-_FUNCTIONS = [name.upper() for name in AGGREGATES]
 _OTHER_NAMES = {"AVERAGE": "MEAN", "TOTAL": "SUM", "MAXIMUM": "MAX", "MINIMUM": "MIN"}
 
 
@@ -71,7 +70,7 @@ class RuleScope:
     # Fields
 
     def _field(self, node: Member, stream: EventType) -> Expression:
-        if node.name.upper() in _FUNCTIONS and stream.position(node.name) is None:
+        if node.name.lower() in AGGREGATES and stream.position(node.name) is None:
             example = "" if node.name.upper() == "COUNT" else f"'{_some_number(stream)}'"
             raise InputError(
                 f"{stream.name} has no field called {node.name}",
@@ -150,8 +149,8 @@ class RuleScope:
         name, path = callee.name.upper(), dotted(target)
         if name == "INSERT":
             raise InputError("INSERT is an action, not a value", callee.place, "It goes after THEN.")
-        if name not in _FUNCTIONS:
-            hint = did_you_mean(_OTHER_NAMES.get(name, name), _FUNCTIONS)
+        if name.lower() not in AGGREGATES:
+            hint = did_you_mean(_OTHER_NAMES.get(name, name), map(str.upper, AGGREGATES))
             raise InputError(f"there is no aggregate called {callee.name}", callee.place, hint)
         if path is None or (isinstance(target, Member) and not self.streams.find(path, target.place)):
             stream, _, field = (path or "Stream.field").rpartition(".")
@@ -222,7 +221,7 @@ class RuleScope:
 
     def _no_function(self, node: Call) -> InputError:
         name = spell(node.callee)
-        if (function := _OTHER_NAMES.get(name.upper(), name.upper())) in _FUNCTIONS:
+        if (function := _OTHER_NAMES.get(name.upper(), name.upper())).lower() in AGGREGATES:
             stream, _, field = ((node.arguments and dotted(node.arguments[0])) or "field").rpartition(".")
             example = "" if function == "COUNT" else f"'{field}'"
             stream = stream or (self.trigger.name if self.trigger else "Stream")

@@ -188,12 +188,21 @@ static PyObject *core_interrupt(Core *self, PyObject *error)
     Py_RETURN_NONE;
 }
 
+static PyObject *core_count_as_press(Core *self, PyObject *number)
+{
+    long type = PyLong_AsLong(number);
+    if (PyErr_Occurred() || !check_type(self, type))
+        return NULL;
+    self->engine.types.items[type].is_press = true;
+    Py_RETURN_NONE;
+}
+
 static PyObject *core_stop_at(Core *self, PyObject *end_ns)
 {
     int64_t value = PyLong_AsLongLong(end_ns);
     if (PyErr_Occurred())
         return NULL;
-    self->engine.end_ns = value;
+    kr_stop_at(&self->engine, value);
     Py_RETURN_NONE;
 }
 
@@ -208,6 +217,11 @@ static PyObject *core_tallies(Core *self, PyObject *Py_UNUSED(unused))
 static PyObject *core_by_level(Core *self, void *Py_UNUSED(closure))
 {
     return PyBool_FromLong(self->engine.by_level);
+}
+
+static PyObject *core_by_lost_press(Core *self, void *Py_UNUSED(closure))
+{
+    return PyBool_FromLong(self->engine.by_lost_press);
 }
 
 static PyObject *core_level(Core *self, PyObject *argument)
@@ -267,6 +281,7 @@ static PyMethodDef methods[] = {
     CORE_METHOD(settle, METH_NOARGS), CORE_METHOD(offer, METH_VARARGS), CORE_METHOD(offer_many, METH_VARARGS),
     CORE_METHOD(feed, METH_O), CORE_METHOD(advance, METH_O), CORE_METHOD(next_due_ns, METH_NOARGS),
     CORE_METHOD(end_bursts, METH_NOARGS), CORE_METHOD(end_instant, METH_NOARGS), CORE_METHOD(stop_at, METH_O),
+    CORE_METHOD(count_as_press, METH_O),
     CORE_METHOD(interrupt, METH_O), CORE_METHOD(tallies, METH_NOARGS),
     CORE_METHOD(statistics, METH_NOARGS), CORE_METHOD(offer_row, METH_FASTCALL), CORE_METHOD(close, METH_NOARGS),
     CORE_METHOD(debounce_only, METH_VARARGS), CORE_METHOD(scan, METH_VARARGS), CORE_METHOD(play, METH_VARARGS),
@@ -276,7 +291,7 @@ static PyMethodDef methods[] = {
 #define CORE_PROPERTY(property) {.name = #property, .get = (getter)core_##property}
 static PyGetSetDef properties[] = {
     CORE_PROPERTY(now_ns), CORE_PROPERTY(offered_ns), CORE_PROPERTY(turn), CORE_PROPERTY(main),
-    CORE_PROPERTY(by_level), {0},
+    CORE_PROPERTY(by_level), CORE_PROPERTY(by_lost_press), {0},
 };
 static PyType_Slot slots[] = {
     {Py_tp_new, core_new}, {Py_tp_dealloc, core_dealloc}, {Py_tp_methods, methods}, {Py_tp_getset, properties}, {0},

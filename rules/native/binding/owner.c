@@ -60,15 +60,15 @@ static bool read_target(Core *core, PyObject *target, kr_observing *given)
 
 static PyObject *owner_observe(Handle *self, PyObject *arguments, PyObject *keywords)
 {
-    static char *names[] = {"type", "tests", "target", "guard", "on_blocked", "everywhere", "manual", NULL};
+    static char *names[] = {"type", "tests", "target", "guard", "on_blocked", "everywhere", "manual", "early", NULL};
     PyObject *tests, *target, *guard = Py_None, *on_blocked = Py_None;
     long type;
-    int everywhere = true, manual = false;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "lOO|$OOpp", names, &type, &tests, &target, &guard,
-                                     &on_blocked, &everywhere, &manual) ||
+    int everywhere = true, manual = false, early = false;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "lOO|$OOppp", names, &type, &tests, &target, &guard,
+                                     &on_blocked, &everywhere, &manual, &early) ||
         !check_type(self->core, type))
         return NULL;
-    kr_observing given = {.type = (uint32_t)type, .everywhere = everywhere, .manual = manual,
+    kr_observing given = {.type = (uint32_t)type, .everywhere = everywhere, .manual = manual, .early = early,
                           .guarded = guard != Py_None};
     given.on_blocked = kr_host_hold(optional(on_blocked));
     if (read_observer_tests(self->core, tests, &given) && read_target(self->core, target, &given) &&

@@ -154,10 +154,23 @@ static PyObject *window_clear(Handle *self, PyObject *Py_UNUSED(unused))
     Py_RETURN_NONE;
 }
 
-static PyObject *window_end_reading(Handle *self, PyObject *Py_UNUSED(unused))
+static PyObject *window_end_reading(Handle *self, PyObject *arguments)
 {
-    kr_window_end_reading(self->inner);
-    Py_RETURN_NONE;
+    long type;
+    PyObject *tests;
+    if (!PyArg_ParseTuple(arguments, "lO", &type, &tests) || !check_type(self->core, type))
+        return NULL;
+    kr_observing given = {.type = (uint32_t)type};
+    bool ok = read_observer_tests(self->core, tests, &given);
+    if (ok)
+        kr_window_end_reading(self->inner, given.type, given.tests.items, given.tests.count);
+    kr_observing_free(&given);
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *window_gap(Handle *self, PyObject *Py_UNUSED(unused))
+{
+    return PyLong_FromLong(caught_up(self)->gap);
 }
 
 static PyObject *window_count(Handle *self, PyObject *Py_UNUSED(unused))
@@ -245,7 +258,8 @@ static PyObject *window_rows(Handle *self, PyObject *arguments)
 }
 
 static PyMethodDef window_methods[] = {
-    {"end_reading", METHOD(window_end_reading), METH_NOARGS, NULL}, {"count", METHOD(window_count), METH_NOARGS, NULL},
+    {"end_reading", METHOD(window_end_reading), METH_VARARGS, NULL},
+    {"gap", METHOD(window_gap), METH_NOARGS, NULL}, {"count", METHOD(window_count), METH_NOARGS, NULL},
     {"push", METHOD(window_push), METH_VARARGS, NULL}, {"remove", METHOD(window_remove), METH_O, NULL},
     {"expire", METHOD(window_expire), METH_NOARGS, NULL}, {"clear", METHOD(window_clear), METH_NOARGS, NULL},
     {"close", METHOD(part_quit), METH_NOARGS, NULL}, {"read", METHOD(window_read), METH_FASTCALL, NULL},

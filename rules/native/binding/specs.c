@@ -185,7 +185,10 @@ bool read_expression(Core *core, PyObject *term, size_t fields, kr_expression *e
     if (!PyErr_Occurred() && wanted >= 0 && expression->operands.count != (size_t)wanted)
         fail(PyExc_ValueError, "an operation has the wrong number of operands");
     read_details(core, term, fields, expression);
-    return !PyErr_Occurred();
+    if (PyErr_Occurred())
+        return false;
+    kr_expression_prepare(expression);
+    return true;
 }
 
 static kr_output read_output(Core *core, PyObject *object, size_t fields)

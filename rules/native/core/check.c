@@ -11,6 +11,7 @@ typedef struct {
     kr_keyed keyed;
     kr_link link;
     kr_check_state state;
+    bool is_dormant;
 } kr_true_key;
 
 KR_NOINLINE static void want_timers(kr_check *check, int change)
@@ -31,6 +32,7 @@ static inline kr_check_state *state_of(kr_check *check, const kr_event *key)
 
 static void forget_key(kr_check *check, kr_true_key *found)
 {
+    check->dormant_count -= found->is_dormant;
     kr_event_release(found->state.value);
     kr_list_remove(&found->link);
     kr_keyed_remove(&check->true_keys, &found->keyed, sizeof *found);
@@ -52,6 +54,7 @@ KR_NOINLINE static void set_state(kr_check *check, const kr_event *key, kr_check
     } else if (state.is_true) {
         kr_true_key *added = (kr_true_key *)kr_keyed_add(&check->true_keys, kr_key_from(key), sizeof *added);
         added->state = state;
+        added->is_dormant = false;
         kr_list_append(&check->true_in_order, &added->link);
     }
     if (KR_UNLIKELY(check->true_keys.count > KR_MAX_ROWS)) {
@@ -72,11 +75,47 @@ static bool has_rows(const kr_check *check, const kr_event *key)
     return false;
 }
 
+/* A key that was true and has gone away is still not to fire again. But keys may never come back, so only
+ * the latest few of those are remembered. */
+KR_NOINLINE static void note_dormancy(kr_check *check, const kr_event *key, kr_truth truth)
+{
+    kr_true_key *found = (kr_true_key *)kr_keyed_find(&check->true_keys, kr_key_from(key));
+    bool is_dormant = truth == KR_UNKNOWN && !has_rows(check, key);
+    if (!found || found->is_dormant == is_dormant)
+        return;
+    found->is_dormant = is_dormant;
+    check->dormant_count += is_dormant ? 1 : (size_t)-1;
+    kr_list_remove(&found->link);
+    kr_list_append(is_dormant ? &check->dormant : &check->true_in_order, &found->link);
+    if (check->dormant_count > KR_MAX_DORMANT_KEYS)
+        forget_key(check, KR_FIRST(&check->dormant, kr_true_key, link));
+}
+
+/* Rows that expired at this instant may yet be made up for, and the state in between must not be seen. */
+KR_NOINLINE static bool awaits_rows(kr_check *check)
+{
+    EACH_ITEM(i, check->watches)
+        if (check->watches.items[i].window && kr_window_awaits_rows(check->watches.items[i].window))
+            return true;
+    return false;
+}
+
 static inline void focus(kr_check *check, const kr_event *key)
 {
     EACH_ITEM(i, check->grouped)
         if (check->grouped.items[i]->focus->keyed.key != key)
             kr_window_focus_on(check->grouped.items[i], kr_key_from(key));
+}
+
+/* False if one of its windows has a gap. */
+static inline bool catch_up_all(kr_check *check)
+{
+    bool is_whole = true;
+    EACH_ITEM(i, check->watches) {
+        kr_window_catch_up(check->watches.items[i].window);
+        is_whole &= !check->watches.items[i].window->gap;
+    }
+    return is_whole;
 }
 
 /* Unless it was true, false and unknown come to the same, and a count that is too low settles it. */
@@ -86,6 +125,8 @@ static inline kr_truth truth_of(kr_check *check, const kr_event *key, bool was_t
         focus(check, key);
     if (!was_true && !kr_minimums_met(check->minimums.items))
         return KR_FALSE;
+    if (check->only_counts && catch_up_all(check))
+        return kr_minimums_met(check->minimums.items) ? KR_TRUE : KR_FALSE;
     return kr_judge(&check->given.condition, check->part.owner, NULL, NULL);
 }
 
@@ -131,8 +172,11 @@ KR_NOINLINE static void become_true_quietly(kr_check *check, const kr_event *key
 {
     kr_checking *given = &check->given;
     remember_true(check, key, false);
-    if (!given->has_veto || kr_judge(&given->veto, check->part.owner, NULL, NULL) == KR_FALSE)
-        kr_action_show_state(&given->action, check->part.owner);
+    if (given->has_veto && kr_judge(&given->veto, check->part.owner, NULL, NULL) != KR_FALSE)
+        return;
+    kr_action_show_state(&given->action, check->part.owner);
+    if (given->action.orders && check->part.owner->engine->by_level)
+        kr_host_run(check->part.owner, given->action.on_refused);
 }
 
 KR_NOINLINE static void end(kr_check *check, const kr_event *key)
@@ -150,6 +194,8 @@ KR_NOINLINE static void judge_value(kr_check *check, const kr_event *key, bool m
 {
     if (key)
         focus(check, key);
+    if (may_fire && awaits_rows(check))
+        return;
     kr_evaluation evaluation = {.engine = check->part.owner->engine};
     kr_value value = kr_evaluate(&check->given.condition, &evaluation);
     const kr_event *last = state_of(check, key)->value;
@@ -187,7 +233,11 @@ static inline void judge(kr_check *check, const kr_event *key, bool may_fire)
     } else {
         bool was_true = state_of(check, key)->is_true;
         kr_truth truth = truth_of(check, key, was_true);
+        if (key && was_true && (truth == KR_UNKNOWN || check->dormant_count))
+            note_dormancy(check, key, truth);
         if (truth != (was_true ? KR_FALSE : KR_TRUE))
+            return;
+        if (check->given.fires_when == KR_BECOMES_TRUE && may_fire && (was_true || !check->patient) && awaits_rows(check))
             return;
         if (check->given.fires_when == KR_CHANGES_WHILE_TRUE) {
             if (may_fire && is_new_change(check, key))
@@ -211,11 +261,13 @@ KR_NOINLINE static void judge_every_key(kr_check *check, bool may_fire)
             if (group->count)
                 KR_APPEND(keys, kr_event_hold(group->keyed.key));
         }
-    KR_EACH(link, &check->true_in_order) {
-        kr_event *key = KR_CONTAINER(link, kr_true_key, link)->keyed.key;
-        if (!has_rows(check, key))
-            KR_APPEND(keys, kr_event_hold(key));
-    }
+    kr_link *remembered[] = {&check->dormant, &check->true_in_order};
+    for (size_t i = 0; i < 2; i++)
+        KR_EACH(link, remembered[i]) {
+            kr_event *key = KR_CONTAINER(link, kr_true_key, link)->keyed.key;
+            if (!has_rows(check, key))
+                KR_APPEND(keys, kr_event_hold(key));
+        }
     EACH_ITEM(i, keys) {
         if (check->part.active)
             judge(check, keys.items[i], may_fire);
@@ -427,23 +479,29 @@ static void watch(const kr_expression *source, void *argument)
     note_grouped(source, check);
 }
 
-static void find_minimums(kr_check *check, const kr_expression *condition)
+/* Returns whether they are the whole condition. */
+static bool find_minimums(kr_check *check, const kr_expression *condition)
 {
-    EACH_ITEM(i, condition->operands)
-        if (condition->operation == KR_ALL_OF)
-            find_minimums(check, &condition->operands.items[i]);
     const kr_expression *read = condition->operands.items;
     kr_op op = condition->comparison;
+    if (condition->operation == KR_ALL_OF) {
+        bool is_whole = true;
+        EACH_ITEM(i, condition->operands)
+            is_whole &= find_minimums(check, &read[i]);
+        return is_whole;
+    }
     if (condition->operation != KR_COMPARE || read->operation != KR_AGGREGATE || read[1].operation != KR_CONSTANT ||
         kr_window_is_grouped(read->window))
-        return;
+        return false;
     const kr_aggregate *aggregate = &read->window->spec.layout.aggregates.items[read->position];
     const kr_value *bound = read[1].constant->values;
     const kr_group *group = read->window->focus;
-    if (aggregate->field < 0 && (op == KR_GE || op == KR_GT) && bound->kind == KR_INTEGER && bound->integer >= 0 &&
-        bound->integer < INT64_MAX)
-        KR_APPEND(check->minimums, ((kr_minimum){aggregate->function == KR_COUNT ? &group->count : &group->distinct_types,
-                                                 bound->integer + (op == KR_GT)}));
+    if (aggregate->field >= 0 || (op != KR_GE && op != KR_GT) || bound->kind != KR_INTEGER || bound->integer < 0 ||
+        bound->integer == INT64_MAX)
+        return false;
+    const int64_t *count = aggregate->function == KR_COUNT ? &group->count : &group->distinct_types;
+    KR_APPEND(check->minimums, ((kr_minimum){count, bound->integer + (op == KR_GT)}));
+    return true;
 }
 
 kr_check *kr_check_new(kr_owner *owner, const kr_checking *given)
@@ -454,12 +512,12 @@ kr_check *kr_check_new(kr_owner *owner, const kr_checking *given)
     check->given = *given;
     kr_list_init(&check->in_changed);
     kr_list_init(&check->true_in_order);
+    kr_list_init(&check->dormant);
     kr_each_source(&given->condition, watch, check);
     EACH_ITEM(i, given->evidence)
         watch(&(kr_expression){.window = given->evidence.items[i]}, check);
     kr_each_source(&given->veto, note_grouped, check);
-    if (given->fires_when != KR_VALUE_CHANGES)
-        find_minimums(check, &given->condition);
+    check->only_counts = given->fires_when != KR_VALUE_CHANGES && find_minimums(check, &given->condition);
     KR_APPEND(check->minimums, (kr_minimum){0});
     EACH_ITEM(i, check->watches) {
         kr_watch *added = &check->watches.items[i];

@@ -5,6 +5,8 @@
 
 #include "action.h"
 
+#define KR_MAX_DORMANT_KEYS 1000
+
 typedef enum { KR_BECOMES_TRUE, KR_CHANGES_WHILE_TRUE, KR_VALUE_CHANGES } kr_firing;
 
 /* CheckSpec in specs.py explains these. */
@@ -33,10 +35,13 @@ struct kr_check {
     KR_VECTOR(kr_minimum) minimums;
     KR_VECTOR(kr_window *) grouped; /* all that it names; with any, each key is judged by itself */
     bool patient;     /* age can only make it false, so it needs timers only while it is true */
+    bool only_counts; /* its minimums are the whole condition */
     bool may_fire, has_overflowed;
     kr_check_state state;
     kr_table true_keys;
-    kr_link true_in_order; /* the same, as they became true */
+    kr_link true_in_order; /* the same, as they became true, */
+    kr_link dormant;       /* but for those that have no rows and are unknown, as they became so */
+    size_t dormant_count;
     uint64_t judged_version, judged_key;
     kr_link in_changed;
 };

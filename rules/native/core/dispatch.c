@@ -186,6 +186,21 @@ static inline void serve_few_observers(kr_engine *engine, const kr_type *type, k
     }
 }
 
+KR_NOINLINE void kr_serve_early(kr_engine *engine, const kr_record *record)
+{
+    const kr_type *type = &engine->types.items[record->type];
+    kr_arrival arrival = {record->values, record->type, type->count, NULL};
+    for (kr_observer *observer = type->early, *next; observer; observer = next) {
+        kr_part_hold(&observer->part);
+        if (observer->part.active && kr_tests_pass(observer->matcher.tests, observer->matcher.count, arrival.values))
+            kr_observer_take(observer, &arrival);
+        kr_settle(engine);
+        next = observer->next;
+        kr_part_release(&observer->part);
+    }
+    kr_event_release(arrival.copy);
+}
+
 static inline void deliver(kr_engine *engine, kr_arrival *arrival, const kr_address *to, bool completed)
 {
     const kr_type *type = &engine->types.items[arrival->type];

@@ -18,6 +18,7 @@ void kr_tidy(kr_engine *engine);
 bool kr_route(kr_engine *engine, kr_arrival *arrival);
 bool kr_send(kr_engine *engine, kr_arrival *arrival, kr_context *context, const kr_value *channel);
 bool kr_start(kr_owner *owner, void *action, bool behind_sent);
+void kr_serve_early(kr_engine *engine, const kr_record *record);
 /* Once the event in hand has reached every window and check, and before the next routed event. */
 void kr_after_checks(kr_owner *owner, void *action);
 

@@ -13,7 +13,7 @@
 void kr_engine_init(kr_engine *engine, int64_t start_ns, bool tracing)
 {
     *engine = (kr_engine){.now_ns = start_ns, .offered_ns = start_ns, .tracing = tracing, .loading = true};
-    engine->timers.due_ns = engine->contacts_due_ns = engine->end_ns = KR_NEVER;
+    engine->timers.due_ns = engine->contacts_due_ns = engine->end_ns = engine->direct_until_ns = KR_NEVER;
     kr_link *lists[] = {
         &engine->endings, &engine->starts, &engine->notices, &engine->changed_windows, &engine->changed_checks,
         &engine->after_checks, &engine->newly_routed, &engine->routed, &engine->sent, &engine->lapsed,

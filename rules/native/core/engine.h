@@ -27,18 +27,20 @@ enum {
     KR_BUILT_IN_TYPES
 };
 
-/* What an event of some type needs besides its delivery: for `completed`, and for tracing. */
-enum { KR_AWAIT_COMPLETION = 1, KR_REPORT_UNHEARD = 2 };
+/* What an event of some type needs besides its delivery: for `completed`, tracing and early observers. */
+enum { KR_AWAIT_COMPLETION = 1, KR_REPORT_UNHEARD = 2, KR_SERVE_EARLY = 4 };
 
 typedef struct kr_context kr_context;
 typedef struct kr_input kr_input;
 
 typedef struct {
     uint32_t count; /* of fields */
-    uint8_t duties; /* one test for both, so that tracing costs nothing when it is off */
+    uint8_t duties; /* one test for all, so that tracing costs nothing when it is off */
+    bool is_press;  /* or is made of one */
     kr_input *input;
     struct kr_observer *observers; /* those of every channel, oldest first, even if stopped */
     size_t observer_count;
+    struct kr_observer *early; /* a list of its own */
     kr_index everywhere; /* the same, while they are active */
     kr_index shared;     /* all the other matchers, for an event on a channel */
     kr_index by_context; /* the same again, for an event that one context gets */
@@ -66,6 +68,8 @@ struct kr_engine {
     kr_owner *running;   /* whose callback that is; the host keeps this */
     kr_owner *sender;    /* of the message being delivered */
     bool by_level;       /* it began with the reading of a level, which is state and makes no order */
+    bool by_lost_press;  /* the running callback is for a match that holds a press from before a loss */
+    uint16_t losses;     /* of edges so far; it may wrap */
     uint64_t caused_turn;
     uint32_t caused;
 
@@ -79,6 +83,7 @@ struct kr_engine {
     /* Intake */
     int64_t offered_ns, contacts_due_ns;
     int64_t end_ns; /* later records serve only to settle contacts */
+    int64_t direct_until_ns; /* `end_ns`, or -1 while records must wait their turn */
     kr_link inputs, held_back;
     struct kr_tap *tap;
 

@@ -7,6 +7,7 @@
 typedef struct {
     uint32_t references, size, type, count;
     bool has_objects;
+    uint16_t losses; /* the engine's count when a pattern matched it */
     kr_value values[];
 } kr_event;
 

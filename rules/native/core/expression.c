@@ -28,12 +28,20 @@ KR_NOINLINE static kr_group *group_named(const kr_expression *expression, kr_eva
     return (kr_group *)kr_keyed_find(&expression->window->by_key, (kr_key){key, NULL, expression->operands.count});
 }
 
+static KR_INLINE bool can_be_read(const kr_expression *aggregate)
+{
+    kr_window *window = aggregate->window;
+    kr_window_catch_up(window);
+    return !KR_UNLIKELY(window->gap) || (window->gap != KR_OVERFLOW_GAP && !aggregate->needs_whole);
+}
+
 static inline kr_value aggregate_value(const kr_expression *expression, kr_evaluation *evaluation)
 {
     kr_window *window = expression->window;
-    kr_window_catch_up(window);
-    if (KR_UNLIKELY(window->gap) && (window->gap == KR_OVERFLOW_GAP || expression->needs_whole))
+    if (!can_be_read(expression)) {
+        evaluation->gaps++;
         return UNKNOWN;
+    }
     kr_group *group = KR_UNLIKELY(expression->operands.count) ? group_named(expression, evaluation) : window->focus;
     kr_value value = kr_window_value(window, group, expression->position);
     return KR_UNLIKELY(value.kind == KR_TOO_LARGE) ? fail(expression, evaluation, KR_INTEGER_OVERFLOW) : value;
@@ -92,8 +100,8 @@ static inline double as_real(kr_value number)
 static kr_value of_two(const kr_expression *expression, kr_evaluation *evaluation)
 {
     kr_value left = value_of(&expression->operands.items[0], evaluation);
-    kr_value right = value_of(&expression->operands.items[1], evaluation);
-    if (left.kind == KR_NULL || right.kind == KR_NULL)
+    kr_value right = left.kind == KR_NULL ? left : value_of(&expression->operands.items[1], evaluation);
+    if (right.kind == KR_NULL)
         return UNKNOWN;
     if (left.kind == KR_INTEGER && right.kind == KR_INTEGER)
         return on_integers(expression, evaluation, left.integer, right.integer);
@@ -153,13 +161,23 @@ KR_NOINLINE static kr_value compound_value(const kr_expression *expression, kr_e
     }
 }
 
+static KR_INLINE kr_truth compare_values(const kr_expression *expression, kr_value left, const kr_value *right)
+{
+    if (left.kind == KR_REAL && right->kind == KR_REAL && !isunordered(left.real, right->real))
+        return kr_compare(&left, expression->comparison, right);
+    if (KR_UNLIKELY(kr_is_nan(&left) || kr_is_nan(right)) && !expression->ieee)
+        left.kind = KR_NULL;
+    return kr_compare(&left, expression->comparison, right);
+}
+
 static KR_INLINE kr_truth compare(const kr_expression *expression, kr_evaluation *evaluation)
 {
+    size_t gaps = evaluation->gaps;
     kr_value left = value_of(&expression->operands.items[0], evaluation);
+    if (left.kind == KR_NULL && (expression->comparison < KR_IS_NULL || evaluation->gaps != gaps))
+        return KR_UNKNOWN;
     kr_value right = value_of(&expression->operands.items[1], evaluation);
-    if (KR_UNLIKELY(kr_is_nan(&left) || kr_is_nan(&right)) && !expression->ieee)
-        left.kind = KR_NULL;
-    return kr_compare(&left, expression->comparison, &right);
+    return compare_values(expression, left, &right);
 }
 
 static KR_INLINE kr_truth quick_truth_of(const kr_expression *expression, kr_evaluation *evaluation)
@@ -216,15 +234,56 @@ inline bool kr_evaluation_end(kr_evaluation *evaluation, kr_owner *owner)
     return !evaluation->failed;
 }
 
-inline kr_truth kr_judge(const kr_expression *condition, kr_owner *owner, const kr_value *fields, bool *failed)
+KR_NOINLINE static kr_truth judge_in_full(const kr_expression *condition, kr_owner *owner, const kr_value *fields,
+                                          bool *failed)
 {
     kr_evaluation evaluation = {.engine = owner->engine, .fields = fields};
-    kr_truth truth = quick_truth_of(condition, &evaluation);
+    kr_truth truth = truth_of(condition, &evaluation);
     if (kr_evaluation_end(&evaluation, owner))
         return truth;
     if (failed)
         *failed = true;
     return KR_UNKNOWN;
+}
+
+static KR_INLINE kr_truth compare_simply(const kr_expression *comparison, const kr_value *fields)
+{
+    const kr_expression *read = comparison->operands.items;
+    kr_value left = !read->window       ? fields[read->position]
+                    : can_be_read(read) ? kr_window_value(read->window, read->window->focus, read->position)
+                                        : UNKNOWN;
+    return compare_values(comparison, left, read[1].constant->values);
+}
+
+KR_NOINLINE KR_ONE_PIECE static kr_truth all_simply(const kr_expression *all, const kr_value *fields)
+{
+    kr_truth result = KR_TRUE;
+    for (size_t i = 0; i < all->operands.count && result != KR_FALSE; i++) {
+        kr_truth truth = compare_simply(&all->operands.items[i], fields);
+        result = truth < result ? truth : result;
+    }
+    return result;
+}
+
+inline kr_truth kr_judge(const kr_expression *condition, kr_owner *owner, const kr_value *fields, bool *failed)
+{
+    if (!condition->is_simple)
+        return judge_in_full(condition, owner, fields, failed);
+    return condition->operation == KR_COMPARE ? compare_simply(condition, fields) : all_simply(condition, fields);
+}
+
+void kr_expression_prepare(kr_expression *expression)
+{
+    const kr_expression *read = expression->operands.items;
+    if (expression->operation == KR_COMPARE && expression->comparison < KR_IS_NULL && read[1].operation == KR_CONSTANT) {
+        bool is_aggregate = read->operation == KR_AGGREGATE && !read->operands.count;
+        expression->is_simple = read->operation == KR_FIELD ||
+                                (is_aggregate && read->window->spec.layout.aggregates.items[read->position].function != KR_SUM);
+    } else if (expression->operation == KR_ALL_OF) {
+        expression->is_simple = true;
+        EACH_OPERAND(operand, expression)
+            expression->is_simple &= operand->is_simple && operand->operation == KR_COMPARE;
+    }
 }
 
 /* What an expression reads */

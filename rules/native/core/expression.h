@@ -26,6 +26,7 @@ typedef struct kr_expression {
     kr_op comparison;
     bool ieee;        /* a NaN compares as in a test, instead of being unknown */
     bool needs_whole; /* an aggregate is unknown while presses that a loss took would still be in its window */
+    bool is_simple;   /* see kr_expression_prepare */
     int line;
     size_t position; /* of the field, aggregate or part of the key */
     kr_window *window;
@@ -40,8 +41,13 @@ typedef struct {
     kr_engine *engine;
     const kr_value *fields;
     bool failed; /* the host has the error, and every value is then unknown */
+    size_t gaps; /* reads that found rows missing, which is not the same as finding none */
     KR_VECTOR(void *) results; /* of calls */
 } kr_evaluation;
+
+/* Call once it is filled in. It marks the commonest conditions, which cannot fail and need no evaluation:
+ * a field or an aggregate against a constant, or an AND of those. */
+void kr_expression_prepare(kr_expression *expression);
 
 kr_value kr_evaluate(const kr_expression *expression, kr_evaluation *evaluation);
 /* Reports a failure to the owner, or with none leaves it to the caller. False if there was one. */

@@ -213,7 +213,7 @@ inline void kr_group_enter(kr_group *group, kr_row *row, bool counts_types)
 
 inline void kr_group_add(kr_group *group, kr_layout *layout, kr_row *row, const kr_value *values, uint64_t number)
 {
-    group->newest_number = number;
+    group->has_ended = false;
     if (layout->distincts)
         count_values(group, layout, row, 1);
     if (!layout->summarised.count)

@@ -44,7 +44,8 @@ typedef struct kr_group {
     kr_link in_changed, in_window;
     bool is_aged;           /* `in_changed` is in the window's `aged_groups` */
     kr_event *newest;
-    uint64_t newest_number; /* of that row */
+    bool has_ended;         /* that row is no longer the present reading */
+    int64_t aged_ns, count_before_aging;
     int64_t distinct_types, *distinct_values;
     KR_VECTOR(uint32_t) rows_by_type;
     KR_VECTOR(kr_row *) leaves;

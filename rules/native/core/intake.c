@@ -77,9 +77,10 @@ static inline void press(kr_engine *engine, kr_input *input)
 /* A tap of an input that is being held leaves it on. */
 static inline void end_tap(kr_engine *engine, kr_input *input, kr_truth before)
 {
-    set_level(input, before, true);
-    if (before != KR_TRUE)
-        announce_if_heard(engine, KR_TYPE_RELEASE, input);
+    if (before == KR_TRUE)
+        return;
+    set_level(input, KR_FALSE, true);
+    announce_if_heard(engine, KR_TYPE_RELEASE, input);
 }
 
 static void forget_level(kr_input *input)
@@ -101,6 +102,7 @@ KR_NOINLINE static void forget_presses(kr_engine *engine)
 {
     EACH_INPUT(input, engine)
         forget_level(input);
+    engine->losses++;
     kr_windows_drop_presses(engine);
 }
 
@@ -138,6 +140,8 @@ static inline void judge(kr_engine *engine, const kr_record *record, kr_context 
     if (record->form == KR_EVENT) {
         if (KR_UNLIKELY(record->type == KR_TYPE_LOSS))
             forget_presses(engine);
+        if (KR_UNLIKELY(engine->types.items[record->type].duties & KR_SERVE_EARLY))
+            kr_serve_early(engine, record);
         announce(engine, record->type, record->values, record->channel, context);
     } else if (record->form == KR_PRESS) {
         kr_input *input = engine->types.items[record->type].input;
@@ -352,8 +356,7 @@ static inline bool admit(kr_engine *engine, const kr_record *record)
 {
     engine->offered_ns = record->stamp_ns;
     engine->counts.offered += record->form < KR_TIME;
-    return record->form <= KR_PRESS && record->type != KR_TYPE_LOSS && kr_list_empty(&engine->held_back) &&
-           engine->contacts_due_ns == KR_NEVER && record->stamp_ns <= engine->end_ns;
+    return record->form <= KR_PRESS && record->type != KR_TYPE_LOSS && record->stamp_ns <= engine->direct_until_ns;
 }
 
 inline void kr_offer(kr_engine *engine, const kr_record *record, kr_context *context)
@@ -378,6 +381,14 @@ void kr_advance(kr_engine *engine, int64_t to_ns)
         engine->offered_ns = to_ns;
     end_quiet_bursts(engine);
     let_through(engine);
+    bool is_idle = kr_list_empty(&engine->held_back) && engine->contacts_due_ns == KR_NEVER;
+    engine->direct_until_ns = is_idle ? engine->end_ns : -1;
+}
+
+void kr_stop_at(kr_engine *engine, int64_t end_ns)
+{
+    engine->end_ns = end_ns;
+    engine->direct_until_ns = -1;
 }
 
 int64_t kr_next_due_ns(const kr_engine *engine)

@@ -39,6 +39,8 @@ void kr_offer(kr_engine *engine, const kr_record *record, kr_context *context);
 
 /* Nothing stamped before `to_ns` is still to come. */
 void kr_advance(kr_engine *engine, int64_t to_ns);
+/* Judge nothing later than this. */
+void kr_stop_at(kr_engine *engine, int64_t end_ns);
 int64_t kr_next_due_ns(const kr_engine *engine);
 
 /* No more edges will be offered, so each contact settles as it is. The next kr_advance lets through all

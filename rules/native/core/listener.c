@@ -48,13 +48,26 @@ static void end_stepping(kr_listener *listener)
         let_go(listener);
 }
 
+static bool holds_lost_press(const kr_engine *engine, const kr_bindings *match)
+{
+    for (size_t i = 0; match && i < match->slots; i++) {
+        const kr_event *event = match->events[i];
+        if (event && event->losses != engine->losses && engine->types.items[event->type].is_press)
+            return true;
+    }
+    return false;
+}
+
 static void fire(kr_listener *listener, const kr_bindings *match)
 {
     if (!listener->part.active)
         return;
+    kr_engine *engine = listener->part.owner->engine;
     listener->part.fired++;
+    engine->by_lost_press = engine->losses && holds_lost_press(engine, match);
     kr_host_match(listener->part.owner, listener->given.action, KR_NO_LABEL, kr_bound_events(match),
                   listener->given.slots);
+    engine->by_lost_press = false;
 }
 
 static void stop_if_spent(kr_part *part)

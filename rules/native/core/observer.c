@@ -31,8 +31,9 @@ static void receive(kr_part *part, kr_arrival *arrival, size_t first, size_t end
 static kr_observer **place_of(kr_observer *observer, const kr_observer *wanted, int change)
 {
     kr_type *type = &observer->part.owner->engine->types.items[observer->given.type];
-    kr_observer **place = &type->observers;
-    type->observer_count += (size_t)change;
+    kr_observer **place = observer->given.early ? &type->early : &type->observers;
+    type->observer_count += observer->given.early ? 0 : (size_t)change;
+    type->duties |= observer->given.early ? KR_SERVE_EARLY : 0;
     while (*place != wanted)
         place = &(*place)->next;
     return place;
@@ -85,7 +86,7 @@ kr_observer *kr_observer_new(kr_owner *owner, const kr_observing *given)
         .count = (uint32_t)given->tests.count,
         .everywhere = given->everywhere,
     };
-    if (!given->manual)
+    if (!given->manual && !given->early)
         kr_matcher_add(&observer->matcher);
     kr_part_made(&observer->part);
     return observer;

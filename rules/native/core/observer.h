@@ -9,6 +9,7 @@ typedef struct {
     uint32_t type;
     bool everywhere;
     bool manual; /* it takes only the events that the host hands it */
+    bool early;  /* it takes only those from outside, and all that it causes comes before them */
     KR_VECTOR(kr_test) tests;
     kr_event *constants; /* holds the text of those tests */
     bool guarded;

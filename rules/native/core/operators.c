@@ -56,11 +56,13 @@ static void drive(kr_branch *branch, kr_branch **operand, const kr_pattern *patt
 static void step_leaf(kr_branch *branch, kr_arrival *arrival)
 {
     const kr_pattern *pattern = branch->pattern;
-    if (pattern->operator == KR_TEMPLATE && pattern->slot >= 0)
+    if (pattern->operator == KR_TEMPLATE && pattern->slot >= 0) {
         push_match(engine_of(branch),
                    kr_bindings_with(branch->bound, branch->listener->given.slots, (size_t)pattern->slot, arrival));
-    else
+        arrival->copy->losses = engine_of(branch)->losses;
+    } else {
         push_match(engine_of(branch), kr_bindings_hold(branch->bound));
+    }
     branch->truth = KR_TRUE;
     if (!pattern->repeats)
         kr_branch_retire(branch);

@@ -11,7 +11,7 @@ static void put(kr_timers *timers, size_t at, kr_timer *timer)
     timer->place = at + 1;
 }
 
-static void debounce_only(kr_timers *timers, size_t at, kr_timer *timer)
+static void sift(kr_timers *timers, size_t at, kr_timer *timer)
 {
     kr_timer **heap = timers->heap.items;
     for (; at > 0 && earlier(timer, heap[(at - 1) / 2]); at = (at - 1) / 2)
@@ -37,7 +37,7 @@ KR_NOINLINE void kr_timer_set(kr_timers *timers, kr_timer *timer, int64_t deadli
     timer->deadline_ns = deadline_ns;
     timer->rank = rank;
     KR_APPEND(timers->heap, timer);
-    debounce_only(timers, timers->heap.count - 1, timer);
+    sift(timers, timers->heap.count - 1, timer);
     note_first(timers);
 }
 
@@ -47,7 +47,7 @@ void kr_timer_cancel(kr_timers *timers, kr_timer *timer)
         return;
     kr_timer *last = timers->heap.items[--timers->heap.count];
     if (last != timer)
-        debounce_only(timers, timer->place - 1, last);
+        sift(timers, timer->place - 1, last);
     timer->place = 0;
     note_first(timers);
 }

@@ -63,9 +63,12 @@ inline void kr_window_focus_on(kr_window *window, kr_key key)
 
 inline kr_value kr_window_value(kr_window *window, kr_group *group, size_t aggregate)
 {
-    kr_function function = window->spec.layout.aggregates.items[aggregate].function;
-    if (KR_UNLIKELY(!group || (function == KR_LAST && group->newest_number <= window->ended_number)))
-        return function <= KR_SUM ? kr_integer(0) : (kr_value){.kind = KR_NULL};
+    const kr_aggregate *read = &window->spec.layout.aggregates.items[aggregate];
+    if (KR_UNLIKELY(!group))
+        return read->function <= KR_SUM ? kr_integer(0) : (kr_value){.kind = KR_NULL};
+    if (KR_UNLIKELY(group->has_ended) && group->count && read->function > KR_DISTINCT &&
+        (read->function == KR_LAST || window->spec.retain == 1))
+        return (kr_value){.kind = KR_NULL};
     return kr_group_value(group, &window->spec.layout, aggregate);
 }
 
@@ -107,12 +110,37 @@ static inline void note_change(kr_window *window, kr_group *group)
 }
 
 /* A row may yet arrive at this instant, and no check may see the window in between. The timer comes after. */
-KR_NOINLINE static void note_aging(kr_window *window, kr_group *group)
+static inline void judge_after_events(kr_window *window, kr_group *group)
 {
     if (kr_list_empty(&group->in_changed)) {
         group->is_aged = true;
         kr_list_append(&window->aged_groups, &group->in_changed);
     }
+}
+
+static inline void note_aging(kr_window *window, kr_group *group)
+{
+    int64_t now_ns = window->engine->now_ns;
+    if (group->aged_ns != now_ns) {
+        group->aged_ns = now_ns;
+        group->count_before_aging = group->count + 1;
+        for (kr_link *link = group->rows.previous; link != &group->rows; link = link->previous, group->count_before_aging--)
+            if (KR_CONTAINER(link, kr_row, in_group)->stamp_ns != now_ns)
+                break;
+    }
+    judge_after_events(window, group);
+}
+
+bool kr_window_awaits_rows(kr_window *window)
+{
+    kr_window_catch_up(window);
+    kr_group *group = window->focus;
+    int64_t now_ns = window->engine->now_ns;
+    bool is_short = group->aged_ns == now_ns && group->count < group->count_before_aging;
+    if (!is_short || !window->timer.place || window->timer.deadline_ns > now_ns)
+        return false;
+    judge_after_events(window, group);
+    return true;
 }
 
 /* With nobody impatient, every check on the window is false, and only a new row can change that. */
@@ -177,8 +205,10 @@ static KR_INLINE void remove_row_from(kr_window *window, kr_row *row, bool bare)
         if (KR_UNLIKELY(window->impatient)) {
             if (window->spec.on_leave)
                 add_notice(window, row, false);
-            if (!kr_list_empty(&window->watchers))
-                (window->is_aging ? note_aging : note_change)(window, row->group);
+            if (!kr_list_empty(&window->watchers) && window->is_aging)
+                note_aging(window, row->group);
+            else if (!kr_list_empty(&window->watchers))
+                note_change(window, row->group);
         }
         if (!bare)
             free_if_unused(window, row->group);
@@ -202,10 +232,10 @@ static KR_INLINE void remove_oldest_row(kr_window *window)
         remove_row(window, oldest_row(window));
 }
 
-KR_NOINLINE KR_ONE_PIECE void kr_window_expire(kr_window *window)
+KR_NOINLINE KR_ONE_PIECE static void expire(kr_window *window, bool may_events_follow)
 {
     int64_t cutoff_ns = window->spec.within_ns ? window->engine->now_ns - window->spec.within_ns : -1;
-    window->is_aging = window->spec.ages_after_events;
+    window->is_aging = may_events_follow;
     while (!kr_list_empty(&window->rows) && oldest_row(window)->stamp_ns <= cutoff_ns)
         remove_oldest_row(window);
     window->is_aging = false;
@@ -214,10 +244,18 @@ KR_NOINLINE KR_ONE_PIECE void kr_window_expire(kr_window *window)
     schedule(window);
 }
 
+inline void kr_window_expire(kr_window *window)
+{
+    expire(window, window->spec.ages_after_events);
+}
+
 void kr_window_expire_on_time(kr_timer *timer)
 {
     kr_window *window = KR_CONTAINER(timer, kr_window, timer);
-    kr_window_expire(window);
+    if (window->due_ns <= window->engine->now_ns)
+        expire(window, false);
+    else
+        schedule(window);
     while (!kr_list_empty(&window->aged_groups))
         note_change(window, KR_FIRST(&window->aged_groups, kr_group, in_changed));
 }
@@ -269,13 +307,25 @@ KR_NOINLINE KR_ONE_PIECE void kr_window_clear(kr_window *window)
     window->due_ns = KR_NEVER;
 }
 
-void kr_window_end_reading(kr_window *window)
+void kr_window_end_reading(kr_window *window, uint32_t type, const kr_test *tests, size_t count)
 {
-    window->ended_number = window->version++;
-    if (!kr_list_empty(&window->watchers))
-        KR_EACH(link, &window->groups)
-            if (KR_CONTAINER(link, kr_group, in_window)->count)
-                note_change(window, KR_CONTAINER(link, kr_group, in_window));
+    bool drops = window->spec.retain == 1 && !window->spec.within_ns && !kr_window_is_grouped(window);
+    for (kr_link *link = window->focus->rows.next, *next; drops && link != &window->focus->rows; link = next) {
+        kr_row *row = KR_CONTAINER(link, kr_row, in_group);
+        next = link->next;
+        if (row->type == type && (!row->event || kr_tests_pass(tests, count, row->event->values)))
+            remove_row(window, row);
+    }
+    window->version++;
+    KR_EACH(link, &window->groups) {
+        kr_group *group = KR_CONTAINER(link, kr_group, in_window);
+        const kr_event *newest = group->newest;
+        if (drops || !group->count || (newest && (newest->type != type || !kr_tests_pass(tests, count, newest->values))))
+            continue;
+        group->has_ended = true;
+        if (!kr_list_empty(&window->watchers))
+            note_change(window, group);
+    }
 }
 
 void kr_window_clear_focus(kr_window *window)

@@ -45,7 +45,6 @@ typedef struct {
     kr_gap gap;
     int64_t gap_ends_ns;   /* when the missing rows would have grown too old, */
     size_t gap_rows;       /* or how many new rows would have pushed them out, if that is known */
-    uint64_t ended_number; /* rows up to this one are no present reading */
     bool is_aging;         /* rows are leaving at an instant whose events may not all have come */
     bool partitioned; /* otherwise `retain` applies to each group */
     bool is_bare;     /* it only counts the rows of a span of time */
@@ -86,8 +85,11 @@ uint64_t kr_window_push(kr_window *window, kr_arrival *arrival, int64_t stamp_ns
 void kr_window_remove(kr_window *window, uint64_t number);
 void kr_window_expire(kr_window *window);
 void kr_window_clear(kr_window *window);
-/* The last value of each field is unknown until the next row. */
-void kr_window_end_reading(kr_window *window);
+/* See Window.end_reading in _core.pyi. */
+void kr_window_end_reading(kr_window *window, uint32_t type, const kr_test *tests, size_t count);
+/* If the group in focus has fewer rows than before this instant, more may yet come in it. This then has the
+ * window's checks judged once they have, and returns true. */
+bool kr_window_awaits_rows(kr_window *window);
 void kr_window_expire_on_time(kr_timer *timer);
 void kr_window_clear_focus(kr_window *window);
 void kr_windows_drop_presses(kr_engine *engine);

@@ -186,4 +186,72 @@ CASES = [
         on_when_then="ON EVERY 2 SECONDS WHEN Press.input = 'key_a' THEN ORDER",
         monitor=monitor('on all key_a() -> wait(1.0) { keyrig.order("key_a"); }'),
     ),
+    Case(
+        "an order that names no earlier press",
+        ONCE,
+        "5.2 order",
+        **ON_ARMED | {"monitor": ON_ARMED["monitor"].replace('"key_a", ', "")},
+        beside={"arm.epl": MAKING_ARMED["epl"]},
+    ),
+    Case(
+        "a ban two windows away",
+        "1,key_b; 2,keyrig.Loss,3; 3,key_a; 3.5,fire; 10,key_a; 10.5,fire",
+        "10.5 order",
+        flow="""
+            [aborts]
+            from = "key_b"
+            window = "5s"
+            [armed]
+            from = "key_a"
+            where = "count(aborts) = 0"
+            window = "5s"
+            [button]
+            from = "fire"
+            where = "count(armed) >= 1"
+            window = "1s"
+            [go]
+            when = "count(button) >= 1"
+            then = "order"
+        """,
+        on_when_then="""STREAM key_b WINDOW 5 SECONDS  STREAM Armed (aborts integer NULL) WINDOW 5 SECONDS
+            ON key_a THEN Armed.INSERT(key_b.COUNT())
+            ON fire WHEN Armed.aborts = 0 THEN ORDER""",
+        monitor=monitor(
+            """from k in all key_b() within 5.0 select count() as now { n := now; }
+            on all key_a() { if n = 0 { on fire() within(5.0) { keyrig.order("fire"); } } }""",
+            "integer n;",
+        ),
+    ),
+    Case(
+        "a lock that is not yet set",
+        "0.5,fire; 1,key_b; 2,keyrig.Loss,3; 3,fire; 4,key_a; 5,fire",
+        "0.5 order; 5 order",
+        flow="""
+            [keys]
+            from = "Press"
+            where = "input != 'fire'"
+            last = 1
+            [go]
+            from = "fire"
+            where = "keys.input is null or keys.input = 'key_a'"
+            then = "order"
+        """,
+        on_when_then="""STREAM Mode (locked boolean)
+            ON key_b THEN Mode.INSERT(TRUE)  ON key_a THEN Mode.INSERT(FALSE)
+            ON fire WHEN Mode.locked IS NULL OR NOT Mode.locked THEN ORDER""",
+        monitor=monitor(
+            """on all key_b() { locked := true; } on all key_a() { locked := false; }
+            on all fire() { if not locked { keyrig.order("fire"); } }""",
+            "boolean locked;",
+        ),
+    ),
+    Case(
+        "a total that only grows starts again",
+        "1,key_a; 2,keyrig.Loss,3; 3,key_a; 3.5,fire; 4,key_a; 5,fire",
+        "5 order",
+        flow=Cannot("A flow has no window of the whole run."),
+        on_when_then="""STREAM Coin (n integer) WINDOW ALL
+            ON key_a THEN Coin.INSERT(10)  ON fire WHEN Coin.SUM('n') >= 20 THEN ORDER""",
+        monitor=monitor('on all key_a() -> key_a() -> fire() { keyrig.order("fire"); }'),
+    ),
 ]

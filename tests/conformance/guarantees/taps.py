@@ -43,4 +43,12 @@ CASES = [
         on_when_then=Cannot("Its timers count from the start of the run, and not from a press."),
         monitor=monitor('on all key_a() -> (wait(2.0) and not keyrig.Release("key_a")) { print "long"; }'),
     ),
+    Case(
+        "a tap after a loss",
+        "1,keyrig.Loss,3; 2,key_a; 3,fire",
+        "3 print up",
+        flow='[up]\nfrom = "fire"\nwhere = "not held(key_a)"\nthen = "print up"',
+        on_when_then="ON fire WHEN NOT HELD(key_a) THEN PRINT('up')",
+        monitor=monitor('on all fire() { if not keyrig.isOn("key_a") { print "up"; } }'),
+    ),
 ]

@@ -107,6 +107,7 @@ class Chaos:
                     guard=guard,
                     on_blocked=self.maybe(),
                     everywhere=rng.random() < 0.7,
+                    early=rng.random() < 0.1,
                 )
                 self.stoppable.append(observer.quit)
             case 4 if self.windows:
@@ -142,7 +143,14 @@ class Chaos:
             lambda: (
                 window
                 and rng.choice(
-                    [window.clear, window.end_reading, window.rows, window.groups, window.read, window.newest]
+                    [
+                        window.clear,
+                        lambda: window.end_reading(self.events[0], ()),
+                        window.rows,
+                        window.groups,
+                        window.read,
+                        window.newest,
+                    ]
                 )()
             ),
             lambda: window and window.remove(rng.randrange(9)),

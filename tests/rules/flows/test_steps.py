@@ -9,7 +9,9 @@ from keyrig import Engine
 from keyrig.rules import _core
 from keyrig.rules.errors import InputError, Source
 from keyrig.rules.plan.catalog import FeedSetup, Setup
+from keyrig.rules.plan.durations import SECOND_NS
 from keyrig.rules.records import Order
+from keyrig.rules.replay_text import replay_text
 from keyrig.rules.run.view import SHOWN_ROWS
 from tests.rules.flows.scripts import OVEN, SETUP, TWO_KEY, full_set, order_times, replay, results
 
@@ -285,3 +287,85 @@ def test_an_order_made_from_any_press_lists_the_presses():
     flow = 'w = { from = "Press", window = "5s" }\n[c]\nwhen = "count(w) >= 3"\nthen = "order"'
     (order,) = replay(flow, "1,fire 2,key_a 3,fire")
     assert list(order.presses.items()) == [("key_a", 2 * 10**9), ("fire", 3 * 10**9)]
+
+
+TWO_FEEDS = Setup(
+    feeds={
+        name: FeedSetup("Oven", {"id": "string", "c": "float"}, "", True, 10 * SECOND_NS, {"id": name})
+        for name in "ab"
+    }
+)
+
+
+def printed(flow, events, setup=None, until=None):
+    records = replay_text(events.replace(" ", "\n"), Source("f.toml", flow), setup=setup, until=until)
+    return [f"{record.t_ns // SECOND_NS} {record.text}" for record in records]
+
+
+def test_feeds_that_share_an_event_fall_silent_and_end_their_readings_apart():
+    flow = """
+    [latest]
+    from = "Oven"
+    last = 1
+    per = "id"
+    together = true
+    [quiet]
+    from = "FeedSilent"
+    then = "print {feed} silent, hottest {max(latest.c)}"
+    """
+    said = printed(flow, "1,Oven,b,90 8,Oven,a,20 16,Oven,a,30", TWO_FEEDS, until=30)
+    assert said == ["11 b silent, hottest 20", "26 a silent, hottest null"]
+
+
+@pytest.mark.parametrize("away", ["", "2,keyrig.FeedDown,a,gone", "2,keyrig.FeedSilent,a"])
+def test_a_feed_comes_up_before_the_reading_that_brings_it_back_and_can_fall_silent_again(away):
+    flow = """
+    [state]
+    from = ["FeedUp", "FeedSilent"]
+    where = "feed = 'a'"
+    then = "print changed"
+    [reading]
+    from = "Oven"
+    then = "print {c}"
+    """
+    said = printed(flow, f"1,Oven,a,1 {away} 20,Oven,a,2", TWO_FEEDS, until=40)
+    assert said[-3:] == ["20 changed", "20 2", "30 changed"]
+
+
+def test_no_state_is_seen_between_several_expiries_and_arrivals_at_one_stamp():
+    flow = """
+    [A]
+    fields = {}
+    [B]
+    fields = {}
+    [a]
+    from = "A"
+    window = "1s"
+    [b]
+    from = "B"
+    window = "1s"
+    [short]
+    when = "count(a) < 2 or count(b) < 1"
+    then = "print short"
+    """
+    assert printed(flow, " ".join(f"{t},{name}" for t in (1, 2, 3) for name in "AAB")) == ["4 short"]
+
+
+def test_only_the_latest_keys_that_went_away_while_true_are_remembered():
+    flow = f'{OVEN}[w]\nfrom = "Oven"\nwindow = "1s"\nper = "id"\n'
+    flow += '[hot]\nwhen = "w.temperature > 40"\nthen = "print {w.id}"'
+    events = " ".join(f"{2 * t},Oven,k{key},50" for t, key in enumerate([*range(1001), 1, 0]))
+    assert printed(flow, events)[1001:] == ["2004 k0"]
+
+
+def test_an_unknown_left_side_spares_the_right_from_failing():
+    flow = '[T]\nfields = { v = "integer" }\n[w]\nfrom = "T"\nwindow = "2s"\n'
+    flow += '[above]\nwhen = "w.v > sum(w.v) / count(w)"\nthen = "print"'
+    assert printed(flow, "1,T,1 2,T,5") == ["2 above"]
+
+
+def test_an_order_that_a_level_would_make_is_explained_and_its_led_still_goes_off():
+    flow = '[down]\nwhen = "held(key_a)"\nthen = "led on"\nended = ["order", "print sent", "led off"]'
+    timeline = "1,key_a,on\n2,keyrig.Loss,1\n2,key_a,is_off"
+    *_, miss, led = replay_text(timeline, Source("f.toml", flow), explain=True)
+    assert ("makes no order" in miss.text, led.state) == (True, "off")

@@ -47,6 +47,8 @@ def test_neither_branch_is_taken(condition):
         "cool := r.i <= 40;",
         "if r.i <= 40 { cool := true; } else { cool := false; }",
         "if r.f > 40.0 { cool := false; } else if r.f > 0.0 { cool := true; } else { cool := true; }",
+        'if r.i <= 40 { if not cool { log "cool"; } cool := true; } else { cool := false; }',
+        "cool := [true][r.i - 30];",
         "cool := true; if r.i > 40 { cool := false; }",
         "boolean ok := true; if r.i > 40 { ok := false; } cool := ok;",
     ],
@@ -62,30 +64,54 @@ def test_a_guard_that_is_worked_out_from_an_unknown_reading_does_not_pass(block)
 @pytest.mark.parametrize(
     ("listener", "guard"),
     [
-        ("R() as r { cool := r.i <= 40; }", "cool"),
-        ("R() as r { integer i := r.i; t := i; }", "t <= 40"),
-        ("R() as r { if r.i <= 40 { cool := true; } else { cool := false; } }", "cool"),
-        ("R() : latest {}", "latest.i <= 40"),
+        ("on all R() as r { cool := r.i <= 40; }", "cool"),
+        ("on all R() as r { integer i := r.i; t := i; }", "t <= 40"),
+        ("on all R() as r { if r.i <= 40 { cool := true; } else { cool := false; } }", "cool"),
+        ("on all R() : latest {}", "latest.i <= 40"),
+        ("from all R() as r { t := r.i; }", "t <= 40"),
+        ("from r in all R() retain 3 select last(r.i) as i { t := i; }", "t <= 40"),
     ],
 )
 def test_what_was_worked_out_from_a_reading_ends_with_it(listener, guard, ending):
     members = f"""boolean cool; integer t; R latest; action onload() {{
-        on all {listener}
+        {listener}
         on all fire() {{ if {guard} {{ print currentTime.toString(); }} }} }}"""
-    assert run(members, COLD, "fire", ending, "fire", COLD, "fire") == ["2", "6"]
+    assert run(members, "fire", COLD, "fire", ending, "fire", COLD, "fire") == ["3", "7"]
 
 
 def test_what_a_monitor_remembers_outlasts_its_feed():
     members = """integer peak; integer total; string name; action onload() {
         on all R() as r { if r.i > peak { peak := r.i; } total := total + r.i; name := r.s; }
         on fire() { print name + " " + peak.toString() + " " + total.toString(); } }"""
-    assert run(members, HOT, COLD, "keyrig.FeedSilent,r", "fire") == ["a 45 75"]
+    assert run(members, HOT, UNKNOWN, COLD, "keyrig.FeedSilent,r", "fire") == ["a 45 75"]
+
+
+def test_a_variable_that_the_block_reads_or_that_was_given_a_value_starts_as_it_did():
+    members = """integer previous; integer given := 0; action onload() {
+        on all R() as r { if r.i > previous { print "rising"; } previous := r.i; given := r.i; }
+        on fire() { print given.toString(); } }"""
+    assert run(members, "fire", COLD) == ["0", "rising"]
+
+
+def test_an_aggregate_of_no_items_passes_no_guard():
+    members = """action onload() {
+        from r in all R() within 1.5 select last(r.i) as i { if i <= 40 { print "cool"; } } }"""
+    assert run(members, HOT, "fire", "fire", COLD) == ["cool"]
 
 
 @pytest.mark.parametrize("before", [COLD, HOT])
-def test_a_latch_is_neither_ended_nor_set(before):
-    block = 'if r.f > 40.0 { if not hot { hot := true; print "hot"; } } else { hot := false; }'
-    assert on_reading(block, before, UNKNOWN, HOT, members="boolean hot;") == ["hot"]
+@pytest.mark.parametrize("doubt", [[UNKNOWN], [UNKNOWN, UNKNOWN], ["keyrig.FeedSilent,r"]])
+@pytest.mark.parametrize(
+    "block",
+    [
+        'if r.f > 40.0 { if not hot { hot := true; print "hot"; } } else { hot := false; }',
+        'if r.f > 40.0 { if not hot { print "hot"; } hot := true; } else { hot := false; }',
+        'boolean now := r.i > 40; if now and not hot { print "hot"; } hot := now;',
+        'if r.f > 40.0 { streak := streak + 1; } else { streak := 0; } if streak = 1 { print "hot"; }',
+    ],
+)
+def test_a_latch_is_neither_ended_nor_set(block, before, doubt):
+    assert on_reading(block, before, *doubt, HOT, HOT, members="boolean hot; integer streak;") == ["hot"]
 
 
 @pytest.mark.parametrize("leave", ["return;", "die;", 'throw Exception("x");'])

@@ -41,6 +41,10 @@ class MonitorScript(Struct, frozen=True):
     def makes(self) -> set[int]:
         return set(self.monitor.module.delivered.values())
 
+    @property
+    def orders(self) -> bool:
+        return self.monitor.module.writes_orders
+
     def start(self, runtime: Runtime) -> None:
         runtime.part(Monitors).load(self.monitor)
 

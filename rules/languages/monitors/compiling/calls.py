@@ -247,7 +247,11 @@ def _inputs(scope: ActionScope, node: Call) -> ast.expr:
     for argument in node.arguments:
         given = scope.value(argument, SequenceType(STRING))
         if given.type == SequenceType(STRING):
-            names.append(ast.Starred(on_instance("walked", given.code, constant(True)), ast.Load()))
+            names.append(
+                ast.Starred(
+                    on_instance("walked", given.code, constant(scope.compiler.has_unknowns)), ast.Load()
+                )
+            )
         elif given.type == STRING:
             names.append(scope.compiler.known(given.code))
         else:

@@ -38,7 +38,7 @@ def compile_on(
     unit, compiler = scope.unit, PatternCompiler(scope)
     pattern = compiler.compile(node.pattern)
     slots = list(compiler.slots.values())
-    types = tuple(slot.type for slot in slots)
+    types = tuple(None if slot.is_hidden else slot.type for slot in slots)
     labelled, repeatable = tuple(compiler.labelled), frozenset(compiler.repeatable)
     site = Site(unit.fresh(), node.place, pattern, types, labelled, compiler.late_texts, repeatable)
     scope.shared.module.sites.append(site)
@@ -47,10 +47,21 @@ def compile_on(
         handle = scope.frame.declare(THIS_LISTENER, LISTENER, node.place).generated
         with scope.inner_frame() as frame:
             frame.repeats = isinstance(pattern, specs.All)
-            body = [line for slot in slots for line in _receive(scope, slot, _is_certain(node.pattern, slot))]
+            body = [
+                line
+                for slot in slots
+                if not slot.is_hidden
+                for line in _receive(scope, slot, _is_certain(node.pattern, slot))
+            ]
             body += compile_block(node.body)
     events = [slot.local.generated for slot in slots]
-    action = closure(scope, node, list(frame.captured), events, unknowns.ending_if_undecided(scope, body))
+    action = closure(
+        scope,
+        node,
+        list(frame.captured),
+        events,
+        unknowns.guarded_block(scope, [slot.binding for slot in slots], node.body, body),
+    )
 
     values, values_again = unit.keep(tuple_of(compiler.values))
     late, late_again = unit.keep(_late(scope, node, compiler))
@@ -59,9 +70,8 @@ def compile_on(
         explainer = on_run("on_miss", load(INSTANCE), unit.bind(site), values_again, late_again)
         on_miss = ast.IfExp(load(EXPLAINING), explainer, on_miss)
     listen = on_owner("listen", load(site.name), values, action, late, on_miss)
-    match node.pattern:
-        case s.Prefixed(op="all", operand=s.Template(binding=s.Binding() as binding)):
-            listen = unknowns.keeping_readings(scope, types[0], binding, node.body, listen)
+    if slots and isinstance(pattern, specs.All) and isinstance(pattern.operand, specs.Template):
+        listen = unknowns.keeping_readings(scope, slots[0].type, slots[0].binding, node.body, listen)
     prelude = [*compiler.prelude, *allow(LISTENER_BYTES)]
     if not (keep or handle in frame.captured):
         return [*prelude, ast.Expr(listen)]

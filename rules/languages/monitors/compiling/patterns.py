@@ -18,9 +18,10 @@ from keyrig.rules.languages.monitors.expressions.unit import assign, located, tu
 from keyrig.rules.languages.monitors.parsing import syntax as s
 from keyrig.rules.languages.monitors.running import calendar
 from keyrig.rules.languages.monitors.running.compiled import Labelled
-from keyrig.rules.languages.monitors.running.misses import JOINS, OPS
+from keyrig.rules.languages.monitors.running.misses import JOINS
 from keyrig.rules.languages.monitors.running.values import PRIMITIVES, default, shown
 from keyrig.rules.plan import specs
+from keyrig.rules.plan.functions import COMPARISONS
 from keyrig.rules.plan.types import BOOLEAN, FLOAT, INTEGER, EventType, Field
 
 
@@ -31,6 +32,10 @@ class Slot(Struct):
     type: EventType
     local: Local  # the parameter that receives the event
     read_late: bool = False
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.binding.name.startswith(".")
 
 
 class Value(Struct, frozen=True):
@@ -53,6 +58,7 @@ class PatternCompiler:
         self.late_texts: dict[int, tuple[str, ...]] = {}
         self.repeatable: set[int] = set()  # late nodes whose values can be asked for again, with no effect
         self.late_captured: dict[str, None] = {}  # the generated names that late values read
+        self._has_parts = False
         self._bound: list[str] = []  # each binding so far
 
     def compile(self, node: Node, visible: Visible = frozenset(), depth: int = 1) -> specs.Pattern:
@@ -82,7 +88,7 @@ class PatternCompiler:
                 self.labelled.append(specs.Not(operand, len(self.labelled)))
                 return self.labelled[-1]
         assert isinstance(node, s.Combined)
-        before = len(self._bound)
+        before, self._has_parts = len(self._bound), True
         left = self.compile(node.left, visible, depth + 1)
         if node.op == "->":
             visible |= frozenset(self._bound[before:])
@@ -100,15 +106,19 @@ class PatternCompiler:
             field = event.fields[position]
             for op, value in qualifier.tests:
                 _check_testable(field, op, qualifier)
-                tests.append((position, OPS[op]))
+                tests.append((position, COMPARISONS[op]))
                 expect = partial(self._qualifier, value, field, event)
                 text = shown(field.type, value.value) if _is_literal(value, field) else dotted(value)
                 values.append(self._value(expect, visible, text))
         first, late = self._place(values)
+        binding = node.binding
+        if not binding and self._scope.shared.may_order and self._has_parts:
+            # The core can tell that an event came before a loss only if the match holds it.
+            binding = s.Binding(node.place, self._unit.fresh(), True)
         return specs.Template(
             event.number,
             tuple(specs.Test(field, op, first + at) for at, (field, op) in enumerate(tests)),
-            self._bind(node.binding, event) if node.binding else -1,
+            self._bind(binding, event) if binding else -1,
             specs.Mode[node.mode.upper()],
             late,
         )

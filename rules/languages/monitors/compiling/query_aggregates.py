@@ -11,9 +11,11 @@ from keyrig.rules.languages.monitors.compiling.generated import new_value
 from keyrig.rules.languages.monitors.compiling.scope import ActionScope
 from keyrig.rules.languages.monitors.expressions import Typed, call, constant
 from keyrig.rules.languages.monitors.expressions.unit import compare
+from keyrig.rules.languages.monitors.running.values import PRIMITIVES
 from keyrig.rules.plan.aggregates import AGGREGATES, NUMBERS
 from keyrig.rules.plan.specs import Function
 from keyrig.rules.plan.types import BOOLEAN, FLOAT, INTEGER, Type
+from keyrig.rules.plan.unknown import UNKNOWN
 
 PACKAGE = "com.apama.aggregates."
 
@@ -99,10 +101,10 @@ def check(scope: ActionScope, name: str, node: Call, type_of: Callable[[Node], T
     if simple.kept == Function.SUM:
         # To the core, a sum of no values is the integer 0.
         return Typed(ast.BinOp(code, ast.Mult(), constant(1.0)) if type == FLOAT else code, type)
-    is_empty = compare(keep(Function.COUNT, None), ast.Eq(), constant(0))
-    return Typed(
-        ast.IfExp(is_empty, constant(math.nan) if type == FLOAT else new_value(unit, type), code), type
-    )
+    if type in PRIMITIVES:
+        return Typed(code, type)
+    first, again = unit.keep(code)
+    return Typed(ast.IfExp(compare(first, ast.Is(), unit.bind(UNKNOWN)), new_value(unit, type), again), type)
 
 
 class Tally(Node, frozen=True):

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from keyrig.rules.errors import InputError
 from keyrig.rules.languages.expressions.tree import Node, descendants
-from keyrig.rules.languages.monitors.compiling import query_aggregates, unknowns
 from keyrig.rules.languages.monitors.compiling.frames import as_target
 from keyrig.rules.languages.monitors.compiling.listeners import Keep, closure
 from keyrig.rules.languages.monitors.compiling.queries import copied, source, starting
+from keyrig.rules.languages.monitors.compiling.query_aggregates import name_of
 from keyrig.rules.languages.monitors.compiling.scope import ActionScope
+from keyrig.rules.languages.monitors.compiling.unknowns import guarded_block, keeping_readings
 from keyrig.rules.languages.monitors.expressions import Typed, call, constant, load
 from keyrig.rules.languages.monitors.expressions.unit import assign, member
 from keyrig.rules.languages.monitors.parsing import syntax as s
@@ -34,11 +35,13 @@ def compile_from(
             variable = _variable(scope, node.binding, item_type)
             body = [ast.Assign([as_target(variable.code)], copied(Typed(load(given), variable.type)))]
             lines = [*body, *compile_block(node.body)]
-    action = closure(scope, node, list(frame.captured), [given], unknowns.ending_if_undecided(scope, lines))
+    action = closure(
+        scope, node, list(frame.captured), [given], guarded_block(scope, [node.binding], node.body, lines)
+    )
     listen = starting(scope, start.listener, stream, action, constant(variable.type != item_type))
     listen = member(listen, "listener")
-    if event := _event_of_latest(scope, read):
-        listen = unknowns.keeping_readings(scope, event, node.binding, node.body, listen)
+    if isinstance(event := _present_event(scope, node.source), EventType):
+        listen = keeping_readings(scope, event, node.binding, node.body, listen)
     return [
         assign(handle, call(scope.unit.bind(Handle))),
         *(keep(load(handle)) if keep else []),
@@ -46,15 +49,14 @@ def compile_from(
     ]
 
 
-def _event_of_latest(scope: ActionScope, stream: Node) -> EventType | None:
-    """The type of event, if each item of the stream is worked out from the latest such event alone."""
+def _present_event(scope: ActionScope, stream: Node) -> Type | None:
+    """The event whose latest arrival is all that each item of this stream speaks of."""
     if isinstance(stream, AllEvents):
-        event = scope.home.type(stream.template.type)
-        return event if isinstance(event, EventType) else None
+        return scope.home.type(stream.template.type)
     if not isinstance(stream, Query) or len(stream.inputs) > 1 or stream.rstream:
         return None
-    used = {query_aggregates.name_of(scope, part) for part in descendants(stream.select)}
-    return _event_of_latest(scope, stream.inputs[0].source) if used <= {None, "last"} else None
+    used = {name_of(scope, part) for part in descendants(stream.select)}
+    return _present_event(scope, stream.inputs[0].source) if used <= {None, "last"} else None
 
 
 def _variable(scope: ActionScope, binding: s.Binding, item_type: Type) -> Typed:

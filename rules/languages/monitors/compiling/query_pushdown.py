@@ -1,13 +1,14 @@
 """The parts of `where` and `having` that the core can judge, so that Python runs only for matches."""
 
 from collections.abc import Callable
+from typing import Any
 
 from msgspec import Struct
 
 from keyrig.rules.languages.expressions.tree import Binary, Node, Unary, conjuncts
 from keyrig.rules.languages.monitors.expressions import NOT_CONSTANT, Compiler, constant_value
-from keyrig.rules.languages.monitors.queries.plans import Condition, compared
-from keyrig.rules.plan.functions import COMPARISONS, FUNCTIONS
+from keyrig.rules.languages.monitors.queries.plans import Condition
+from keyrig.rules.plan.functions import COMPARISONS
 from keyrig.rules.plan.specs import Op, Term, Test
 from keyrig.rules.plan.types import BOOLEAN, Type
 
@@ -36,13 +37,18 @@ def condition_of(node: Node, compiler: Compiler, find: Find) -> Condition | None
     return _joined("and", parts) if parts else None
 
 
+def _compared(window: Any, test: Test) -> Term:
+    operands = Term("aggregate", value=test.field, window=window), Term("constant", value=test.value)
+    return Term("compare", operands, test.op, ieee=True)
+
+
 def _exactly(node: Node, compiler: Compiler, find: Find) -> Condition | None:
     if isinstance(node, Unary | Binary) and node.op in ("not", "and", "or"):
         sides = (node.operand,) if isinstance(node, Unary) else (node.left, node.right)
         parts = [part for side in sides if (part := _exactly(side, compiler, find))]
         return _joined(node.op, parts) if len(parts) == len(sides) else None
     test = _test(node, compiler, find)
-    return (lambda window: compared(window, test)) if test else None
+    return (lambda window: _compared(window, test)) if test else None
 
 
 def _joined(operation: str, parts: list[Condition]) -> Condition:
@@ -59,8 +65,7 @@ def _test(node: Node, compiler: Compiler, find: Find) -> Test | None:
         return Test(slot.position, Op.EQ, not is_negated)
     if not (isinstance(node, Binary) and node.op in COMPARISONS):
         return None
-    op = FUNCTIONS[node.op].comparison
-    assert op is not None
+    op = COMPARISONS[node.op]
     for one, other, sense in (node.left, node.right, op), (node.right, node.left, _MIRRORED.get(op, op)):
         if slot := find(one):
             value = constant_value(compiler.check(other))

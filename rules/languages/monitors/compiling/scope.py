@@ -1,13 +1,12 @@
 """What names, fields, indexes and literals mean inside an action."""
 
 import ast
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from keyrig.rules.errors import InputError, Place, did_you_mean
 from keyrig.rules.languages.expressions.mistakes import a
-from keyrig.rules.languages.expressions.tree import Call, Index, Member, Name, Node, dotted
+from keyrig.rules.languages.expressions.tree import Call, Index, Member, Name, Node, descendants, dotted
 from keyrig.rules.languages.monitors.compiling.constants import Constants
 from keyrig.rules.languages.monitors.compiling.definitions import Home
 from keyrig.rules.languages.monitors.compiling.frames import Frame
@@ -25,9 +24,6 @@ from keyrig.rules.plan.catalog import Catalog
 from keyrig.rules.plan.durations import SECOND_NS
 from keyrig.rules.plan.types import FLOAT, INTEGER, STRING, DictionaryType, EventType, SequenceType, Type
 
-# Besides a null field, only a level or an aggregate can be unknown.
-_MAY_BE_UNKNOWN = re.compile(r"\b(isOn|select)\b")
-
 
 class Shared:
     """What the compilers of all actions have in common. `check_larger` checks a call or a stream."""
@@ -44,9 +40,14 @@ class Shared:
         self.events: dict[Type, Home] = {home.event: home for home in homes if home.event}
         self.constants = Constants(self.unit, self.events)
         self.signal: EventType | None = None  # what stream queries wait for
-        is_nullable = any(event.nullable_bits for event in catalog.types)
-        self.has_unknowns = is_nullable or any(
-            _MAY_BE_UNKNOWN.search(home.file.source.text) for home in homes
+        nodes = [node for home in homes for node in descendants(home.syntax)]
+        members = {node.name for node in nodes if isinstance(node, Member)}
+        self.may_order = "order" in members
+        # Besides a null field, only a level or an aggregate can be unknown.
+        self.has_unknowns = (
+            any(event.nullable_bits for event in catalog.types)
+            or "isOn" in members
+            or any(isinstance(node, Query) for node in nodes)
         )
 
 

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable
+from functools import partial
 
 from keyrig.rules._core import RuleError
 from keyrig.rules.errors import InputError
@@ -104,7 +105,10 @@ class StatementCompiler:
                 self._check_counting(target, node.value)
             if isinstance(variable.code, ast.Name | ast.Subscript):
                 where, what = as_target(variable.code), f"'{target.name}'"
-                return self._store(node.value, variable.type, what, lambda code: ast.Assign([where], code))
+                kept = partial(unknowns.keeping_memory, scope, node, variable)
+                return self._store(
+                    node.value, variable.type, what, lambda code: ast.Assign([where], kept(code))
+                )
         raise InputError("this cannot be assigned to", target.place, "Assign to a variable, field or item.")
 
     def _check_counting(self, target: Name | Member, value: Node) -> None:

@@ -8,15 +8,10 @@ from msgspec import Struct
 
 from keyrig.rules.errors import Place
 from keyrig.rules.plan import specs
-from keyrig.rules.plan.specs import Term, Test
+from keyrig.rules.plan.specs import Term
 
 Function = Callable[..., Any]  # generated, and bound to its instance and the locals that it reads
 Condition = Callable[[Any], Term]  # takes the query's window, which exists only once the query has started
-
-
-def compared(window: Any, test: Test) -> Term:
-    operands = Term("aggregate", value=test.field, window=window), Term("constant", value=test.value)
-    return Term("compare", operands, test.op, ieee=True)
 
 
 class Aggregation(Struct, frozen=True):

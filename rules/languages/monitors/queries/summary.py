@@ -12,7 +12,6 @@ from keyrig.rules.languages.monitors.queries.plans import (
     Function,
     Functions,
     Window,
-    compared,
     hashable,
 )
 from keyrig.rules.languages.monitors.queries.window_input import Partition, WindowInput, limited
@@ -59,9 +58,6 @@ class Summary(Node):
         self.has_timer = bool(given.within_ns)
         self._groups = Groups(self.window, aggregation, functions.result)
         condition = aggregation.having(self.window) if aggregation.having else specs.Term("and")
-        if aggregation.having and _may_empty(spec):
-            # There the core's aggregates are null, and only the rule's own code knows what stands for that.
-            condition = specs.Term("or", (condition, compared(self.window, specs.Test(0, specs.Op.EQ, 0))))
         fires_when = specs.Firing.CHANGES_WHILE_TRUE
         check = owner.check(specs.CheckSpec(condition, (self.window,), fires_when=fires_when), self._changed)
         self.parts: list[_core.Check | _core.Listener] = [check]

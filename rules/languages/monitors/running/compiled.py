@@ -23,10 +23,18 @@ class Site(Struct, frozen=True):
     name: str  # of the core's pattern, in generated code
     place: Place
     pattern: specs.Pattern
-    slots: tuple[EventType, ...]
+    slots: tuple[EventType | None, ...]  # None where the rule gives it no name
     labelled: tuple[Labelled, ...]  # by label
     late_texts: dict[int, tuple[str, ...]]  # how the values of each late node were written
     repeatable: frozenset[int]  # the late nodes whose values are plain fields, and so can be read again
+
+
+class Readings(Struct, eq=False):
+    """The variables, by position, that one listener works out from each reading of a feed."""
+
+    event: EventType
+    variables: tuple[int, ...]
+    unset: tuple[int, ...]  # those that nothing gives a value before the first reading
 
 
 class Module:
@@ -36,8 +44,7 @@ class Module:
         self.namespace = namespace
         self.code: list[CodeType] = []
         self.sites: list[Site] = []
-        # Each listener that works out variables from a feed's readings: its name, the event, and which.
-        self.readers: list[tuple[str, EventType, tuple[int, ...]]] = []
+        self.readings: list[Readings] = []
         self.writes_orders = False
         self.heard: set[int] = set()  # the event types of its templates
         self.delivered: dict[int, int] = {}  # the event type of each route and send, by the id of its node

@@ -1,7 +1,7 @@
 """A monitor's instances: their variables, their places in the core, and the work that they have done."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Protocol
@@ -10,7 +10,7 @@ from keyrig.rules import _core
 from keyrig.rules._core import FullError, LimitError, RuleError
 from keyrig.rules.languages.monitors.expressions import describe_failure
 from keyrig.rules.languages.monitors.running import limits
-from keyrig.rules.languages.monitors.running.compiled import Monitor
+from keyrig.rules.languages.monitors.running.compiled import Monitor, Readings
 from keyrig.rules.languages.monitors.running.limits import BYTES_A_STEP, Overrun, Runaway
 from keyrig.rules.languages.monitors.running.values import (
     ITEM_BYTES,
@@ -18,10 +18,12 @@ from keyrig.rules.languages.monitors.running.values import (
     Context,
     Counter,
     deep_copy,
+    default,
     held_bytes,
     text_bytes,
 )
 from keyrig.rules.plan.printing import limit_text
+from keyrig.rules.plan.types import EventType
 from keyrig.rules.plan.unknown import UNKNOWN, Undecided, undecided
 from keyrig.rules.run.runtime import Runtime
 
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 # Steps are handed out in portions, so that generated code only counts down. Python keeps
 # integers this small ready-made.
 _PORTION = 250
+_PLAIN = (bool, int, float, str)
 
 
 class Die(Exception):
@@ -60,6 +63,7 @@ class Instance:
         "action",
         "context",
         "fuel",
+        "last_known",
         "network",
         "owner",
         "random",
@@ -76,7 +80,8 @@ class Instance:
         self.fuel, self.steps, self.turn = _PORTION, 0, -1
         self.network: Any = None  # its stream queries, once it has any
         self.random: Random | None = None
-        self.readers: dict[str, _core.Listener] | None = None  # that keep a feed's present reading, by name
+        self.last_known: dict[int, Any] | None = None  # of variables, by position
+        self.readers: dict[Readings, Any] | None = None  # the listener that keeps each
         core = siblings.run.core
         context.in_core = context.in_core or core.context(context.public, context.number)
         self.owner = core.owner(context.in_core, self)
@@ -162,9 +167,34 @@ class Instance:
         except Undecided as error:
             self.siblings.run.explain_undecided(self, error)
 
-    def keeps_readings(self, name: str, listener: _core.Listener) -> _core.Listener:
-        self.readers = (self.readers or {}) | {name: listener}
+    def keep_readings(self, readings: Readings, listener: Any) -> Any:
+        if readings not in (self.readers or ()):
+            self.forget(
+                at
+                for at in readings.unset
+                if self.values[at] == default(self.siblings.monitor.variables[at].type)
+            )
+        self.readers = (self.readers or {}) | {readings: listener}
         return listener
+
+    def end_reading(self, readings: Readings) -> None:
+        if self.readers and (listener := self.readers.get(readings)) and listener.active:
+            self.forget(readings.variables)
+
+    def forget(self, positions: Iterable[int]) -> None:
+        for at in positions:
+            if isinstance(self.siblings.monitor.variables[at].type, EventType):
+                self.values[at] = [UNKNOWN if type(each) in _PLAIN else each for each in self.values[at]]
+            elif type(self.values[at]) in _PLAIN:
+                self.last_known = (self.last_known or {}) | {at: self.values[at]}
+                self.values[at] = UNKNOWN
+
+    def recall(self, positions: Iterable[int]) -> None:
+        """Give each of these variables its last known value, and note that for next time."""
+        values, known = self.values, self.last_known or {}
+        for at in positions:
+            known[at] = values[at] = known.get(at, UNKNOWN) if values[at] is UNKNOWN else values[at]
+        self.last_known = known
 
     # What the core tells its tags.
 

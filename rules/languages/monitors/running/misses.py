@@ -13,27 +13,20 @@ from keyrig.rules.languages.monitors.running.instances import Instance
 from keyrig.rules.languages.monitors.running.values import shown
 from keyrig.rules.plan import specs
 from keyrig.rules.plan.durations import SECOND_NS, format_seconds
+from keyrig.rules.plan.functions import COMPARISONS
 from keyrig.rules.run.runtime import Runtime
 
 # After a `within` has run out, its event is awaited for as long again, to say how late it was.
 LONGEST_WAIT_NS = 3 * SECOND_NS
 MAX_UNDECIDED = 1_000  # further misses are told at once
 
-OPS = {
-    "=": specs.Op.EQ,
-    "!=": specs.Op.NE,
-    "<": specs.Op.LT,
-    "<=": specs.Op.LE,
-    ">": specs.Op.GT,
-    ">=": specs.Op.GE,
-}
 JOINS: dict[str, type[specs.FollowedBy | specs.Or | specs.Xor | specs.And]] = {
     "->": specs.FollowedBy,
     "or": specs.Or,
     "xor": specs.Xor,
     "and": specs.And,
 }
-_SIGNS = {op: sign for sign, op in OPS.items()}
+_SIGNS = {op: sign for sign, op in COMPARISONS.items()}
 _WORDS = {join: word for word, join in JOINS.items()}
 
 
@@ -75,7 +68,7 @@ class Attempt(Struct, frozen=True):
 
     def tell(self, text: str, events: Events, late_ns: int | None = None) -> None:
         pairs, place = zip(self.site.slots, events, strict=True), self.site.place
-        seen = " and ".join(shown(type, event) for type, event in pairs if event is not None)
+        seen = " and ".join(shown(type, event) for type, event in pairs if type and event is not None)
         text += f"{', after ' * bool(seen)}{seen} ({place.source.name}:{place.line})"
         self.instance.siblings.run.runtime.miss(self.instance.siblings.monitor.name, text, late_ns)
 

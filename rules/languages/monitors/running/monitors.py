@@ -32,6 +32,7 @@ class Monitors:
         self._seeded: tuple[int, dict[int, int]] = -1, {}  # an instant, and how often in each context then
         self.main = Context(1, "main", True)
         self.main.in_core = self.core.main
+        self._presses: LastPresses | None = None
         runtime.views.setdefault("monitors", []).append(partial(view, self.loaded))
 
     def load(self, monitor: compiled.Monitor) -> None:
@@ -64,9 +65,9 @@ class Monitors:
         owner, catalog = self.core.owner(self.core.main, None, True), self.runtime.catalog
         if module.writes_orders:
             self._presses = LastPresses(owner, self.runtime)
-        for name, event, variables in module.readers:
-            for ending, test in catalog.feed_endings(event):
-                owner.observe(ending.number, (test,), partial(self._end_reading, name, variables))
+        for readings in module.readings:
+            for ending, test in catalog.feed_endings(readings.event):
+                owner.observe(ending.number, (test,), partial(self._end_reading, readings))
         if self.runtime.explain:
             stop = owner.observe(catalog.named["keyrig.Stop"].number, (), None)
             self.runtime.on_finish.append(partial(self._explain_unfinished, stop))
@@ -74,12 +75,9 @@ class Monitors:
     def _instances(self) -> list[Instance]:
         return [instance for instances in self.loaded for instance in instances.living]
 
-    def _end_reading(self, name: str, variables: tuple[int, ...], _: list[Any]) -> None:
+    def _end_reading(self, readings: compiled.Readings, _: list[Any]) -> None:
         for instance in self._instances():
-            if instance.readers and (listener := instance.readers.get(name)) and listener.active:
-                for at in variables:
-                    old = instance.values[at]
-                    instance.values[at] = [UNKNOWN] * len(old) if type(old) is list else UNKNOWN
+            instance.end_reading(readings)
 
     def random(self, instance: Instance) -> "Random":
         """Always seeded alike, so that a replay draws the numbers that the run did, on any worker."""
@@ -164,11 +162,15 @@ class Monitors:
     # The rig: `keyrig.order` and the rest.
 
     def order(self, instance: Instance, inputs: list[str]) -> None:
-        self._presses.order(instance.siblings.monitor.name, list(map(self._input, inputs)))
+        assert self._presses
+        self._presses.order(instance.siblings.monitor.name, [self._input(name) for name in inputs])
 
     def led(self, name: str, on: bool | None = None) -> None:
         if name not in self.runtime.catalog.setup.leds:
             raise RuleError(f"the rig has no LED named {name[:80]!r}")
+        is_for_refused_order = on is None and self._presses and self._presses.refused_turn == self.core.turn
+        if is_for_refused_order and name == self.runtime.catalog.setup.leds[0]:
+            return
         self.runtime.emit(Led(self.core.now_ns, name, "pulse" if on is None else "on" if on else "off"))
 
     def is_on(self, name: str) -> object:

@@ -19,8 +19,8 @@ WHERES = {"a.n > 0": lambda e: e.n > 0, "a.n * 2 != 2": lambda e: e.n != 1, "a.x
 HAVINGS = {
     "count() >= 2": lambda xs: len(xs) >= 2,
     "mean(X) > 2.0001": lambda xs: aggregates(xs)[2] > 2.0001,
-    "not max(X) > 3.0": lambda xs: not aggregates(xs)[5] > 3,
-    "min(X) != 1.0 and count() % 2 = 0": lambda xs: aggregates(xs)[4] != 1 and len(xs) % 2 == 0,
+    "not max(X) > 3.0": lambda xs: xs and not aggregates(xs)[5] > 3,
+    "min(X) != 1.0 and count() % 2 = 0": lambda xs: xs and aggregates(xs)[4] != 1 and len(xs) % 2 == 0,
 }
 FUNCTIONS = ("sum", "mean", "stddev", "min", "max", "first", "last")
 WILD = (math.nan, math.inf, 1e18, 1e150)
