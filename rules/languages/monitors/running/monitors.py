@@ -10,7 +10,7 @@ from keyrig.rules.languages.monitors.expressions import describe_failure
 from keyrig.rules.languages.monitors.running import calendar, compiled
 from keyrig.rules.languages.monitors.running.instances import Instance, Instances
 from keyrig.rules.languages.monitors.running.misses import MAX_UNDECIDED, Attempt, Late, Misses
-from keyrig.rules.languages.monitors.running.orders import LastPresses
+from keyrig.rules.languages.monitors.running.orders import LastPresses, no_input
 from keyrig.rules.languages.monitors.running.values import CONTEXTS, NO_CONTEXT, Context, Counter, default
 from keyrig.rules.languages.monitors.running.view import view
 from keyrig.rules.plan.types import EventType
@@ -163,21 +163,19 @@ class Monitors:
 
     def order(self, instance: Instance, inputs: list[str]) -> None:
         assert self._presses
-        self._presses.order(instance.siblings.monitor.name, [self._input(name) for name in inputs])
+        self._presses.order(instance.siblings.monitor.name, inputs)
 
     def led(self, name: str, on: bool | None = None) -> None:
-        if name not in self.runtime.catalog.setup.leds:
+        leds = self.runtime.catalog.setup.leds
+        if name not in leds:
             raise RuleError(f"the rig has no LED named {name[:80]!r}")
         is_for_refused_order = on is None and self._presses and self._presses.refused_turn == self.core.turn
-        if is_for_refused_order and name == self.runtime.catalog.setup.leds[0]:
+        if is_for_refused_order and name == leds[0]:
             return
         self.runtime.emit(Led(self.core.now_ns, name, "pulse" if on is None else "on" if on else "off"))
 
     def is_on(self, name: str) -> object:
-        level = self.core.level(self.runtime.catalog.named[self._input(name)].number)
-        return UNKNOWN if level is None else level
-
-    def _input(self, name: str) -> str:
         if name not in self.runtime.catalog.setup.inputs:
-            raise RuleError(f"the rig has no input named {name[:80]!r}")
-        return name
+            raise no_input(name)
+        level = self.core.level(self.runtime.catalog.named[name].number)
+        return UNKNOWN if level is None else level

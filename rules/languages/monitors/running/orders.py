@@ -9,7 +9,11 @@ from keyrig.rules.plan.specs import WindowSpec
 from keyrig.rules.records import Order
 from keyrig.rules.run.runtime import Runtime
 
-_STAMP = itemgetter(0)
+_STAMP = itemgetter(1)
+
+
+def no_input(name: str) -> _core.RuleError:
+    return _core.RuleError(f"the rig has no input named {name[:80]!r}")
 
 
 class LastPresses:
@@ -23,19 +27,24 @@ class LastPresses:
         owner.observe(named["keyrig.Loss"].number, (), self._forget)
 
     def order(self, rule: str, inputs: list[str]) -> None:
-        runtime = self._runtime
-        stamps = [(row[0], name) for name in inputs for row in self._windows[name].rows()]
-        self.refused_turn = runtime.core.turn
-        if runtime.core.by_level:
+        runtime, core, stamps = self._runtime, self._runtime.core, []
+        for name in inputs:
+            if not (window := self._windows.get(name)):
+                raise no_input(name)
+            for stamp_ns, _, _ in window.rows():
+                stamps.append((name, stamp_ns))
+        if core.by_level:
+            self.refused_turn = core.turn
             runtime.refuse_order_by_level(rule)
         elif self._lost and (stale := self._stale_press(inputs)):
+            self.refused_turn = core.turn
             if runtime.near_misses:
                 when = format_seconds(self._lost[stale])
                 runtime.miss(rule, f"Edges were lost at {when} s, so {stale} before that makes no order")
         else:
             self.refused_turn = -1
             stamps.sort(key=_STAMP)
-            runtime.emit(Order(runtime.core.now_ns, rule, {name: stamp for stamp, name in stamps}))
+            runtime.emit(Order(core.now_ns, rule, dict(stamps)))
 
     def _stale_press(self, inputs: list[str]) -> str | None:
         for name in inputs:
