@@ -141,7 +141,7 @@ def swing(events):
     for now, _, sensor, value in events:
         if value > 72.5 or value < 67.5:
             same, other = (high, low) if value > 72.5 else (low, high)
-            alerts += now - other[sensor] < 5 * SECOND <= now - same[sensor]
+            alerts += now - other[sensor] < 5 * SECOND < now - same[sensor]
             same[sensor] = now
     return alerts
 
