@@ -10,6 +10,8 @@ from keyrig.rules.plan.specs import Op, Test
 from keyrig.rules.plan.types import INTEGER, SCALARS, STRING, EventType, Field
 
 DEFAULT_DEBOUNCE_NS = 20_000_000  # a period of 50 Hz, so that no mains hum holds a level for long enough
+DEFAULT_STEPS_PER_SECOND = 5_000_000
+DEFAULT_MEMORY_MB = 256  # half of a Pi Zero 2 W
 MAX_FIELDS = 64
 
 _FEED = Field("feed", STRING)
@@ -50,6 +52,9 @@ class Setup(Struct, frozen=True):
     )
     leds: tuple[str, ...] = ("led",)  # the first is the order LED
     feeds: dict[str, FeedSetup] = {}
+    # What all rules share. A recording made without these limits has 0 for each, which is none.
+    steps_per_second: int = DEFAULT_STEPS_PER_SECOND
+    memory_mb: int = DEFAULT_MEMORY_MB
 
 
 class Catalog:

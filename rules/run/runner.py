@@ -19,6 +19,7 @@ class Runner:
     With `counting`, rules may leave out records that `tallied` then accounts for.
     With `near_misses`, flows explain their misses as with `explain`, and the other languages stay quiet.
     Without `order_pulses`, rules may leave out the pulse of the first LED that goes with an order.
+    Runs with the same `seed` draw the same random numbers.
     """
 
     def __init__(
@@ -31,6 +32,7 @@ class Runner:
         counting: bool = False,
         start_ns: int = 0,
         order_pulses: bool = True,
+        seed: int = 0,
     ) -> None:
         self.program = program
         self.runtime = Runtime(
@@ -42,6 +44,7 @@ class Runner:
             start_ns=start_ns,
         )
         self.runtime.order_pulses = order_pulses
+        self.runtime.seed = seed
         self.core = self.runtime.core
         # The core holds callbacks that refer back to it, out of the garbage collector's sight.
         self.close = weakref.finalize(self, self.core.close)

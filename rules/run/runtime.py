@@ -39,6 +39,7 @@ class Runtime:
         # Nobody reads the records, so a rule may count what it would put out instead of making it.
         self.counting = counting
         self.order_pulses = True
+        self.seed = 0
         self.emit = sink
         self.core = _core.Core(self, explain, start_ns)
         self.post: Callable[[int, list[Any], str], object] = self.core.send

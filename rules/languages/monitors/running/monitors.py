@@ -80,18 +80,19 @@ class Monitors:
             instance.end_reading(readings)
 
     def random(self, instance: Instance) -> "Random":
-        """Always seeded alike, so that a replay draws the numbers that the run did, on any worker."""
+        """Seeded so that a replay draws the numbers that the run did, on any worker."""
         if instance.random is None:
             from random import Random
 
+            seed = self.runtime.seed
             if instance.context is self.main:
-                instance.random = self._main_random = self._main_random or Random(0)
+                instance.random = self._main_random = self._main_random or Random(seed)
             else:
                 now_ns, number = self.core.now_ns, instance.context.number
                 times = self._seeded[1] if self._seeded[0] == now_ns else {}
                 times[number] = times.get(number, 0) + 1
                 self._seeded = now_ns, times
-                instance.random = Random(f"{now_ns} {number} {times[number]}")
+                instance.random = Random(f"{now_ns + seed} {number} {times[number]}")
         return instance.random
 
     def draw(self, counter: Counter) -> int:
