@@ -1,6 +1,6 @@
 """Orders on their way to the disk, and the LED requests that wait behind them."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 
 from msgspec import Struct
@@ -12,6 +12,7 @@ from keyrig.storage.background import Background
 from keyrig.storage.orders import OrderFolder, Written
 
 MAX_PENDING_ORDERS = 10_000
+FLOOD = 100  # orders of one rule, waiting at once
 FIRST_RETRY_NS = SECOND_NS // 10
 LONGEST_RETRY_NS = 2 * SECOND_NS
 STALL_NS = 5 * SECOND_NS  # a write that takes this long is a fault, although it may yet succeed
@@ -51,6 +52,12 @@ class Outbox:
     def failing(self) -> bool:
         """The last write that ended, ended in an error."""
         return self._retry_after_ns > FIRST_RETRY_NS
+
+    @property
+    def urgent(self) -> int:
+        """How many of the waiting orders are no part of a flood."""
+        counts = Counter(pending.order.rule for pending in self._pending)
+        return sum(count for count in counts.values() if count <= FLOOD)
 
     def unwritten(self) -> list[Order]:
         return [pending.order for pending in self._pending]
