@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 MAX_SOURCE_BYTES = 1 << 20
 _SHOWN_COLUMNS = 160
@@ -22,6 +23,10 @@ class Source(Struct, frozen=True, omit_defaults=True):
     name: str
     text: str
     schemas: tuple[SchemaField, ...] = ()  # what its XSD files said, so that it loads again without them
+
+    def __post_init__(self) -> None:
+        # The name goes into orders, recordings and the core, which all take only UTF-8.
+        force_setattr(self, "name", encodable(self.name))
 
     @classmethod
     def read(cls, path: str | Path) -> "Source":
@@ -70,7 +75,7 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         parts = [f"{self.place}: {self.message}", self.place.excerpt()] if self.place else [self.message]
-        return "\n".join([*parts, self.hint] if self.hint else parts)
+        return encodable("\n".join([*parts, self.hint] if self.hint else parts))
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
@@ -82,6 +87,11 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
         return f"Did you mean '{by_folded[close[0]]}'?"
     names = list(by_folded.values())
     return f"Choose from: {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}." if names else ""
+
+
+def encodable(text: str) -> str:
+    """Escape the bytes of a file name that are not UTF-8, as `printable` does, and change nothing else."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def printable(text: str) -> str:

@@ -39,9 +39,9 @@ def load(
     actions: Mapping[str, Callable[..., object]] | None = None,
 ) -> Program:
     """Check and compile rule files, or with none, the shipped rule. `streams` are dataclasses."""
-    sources = [rule if isinstance(rule, Source) else Source.read(rule) for rule in rules]
+    named = [(rule.name, rule) if isinstance(rule, Source) else (rule, Source.read(rule)) for rule in rules]
     # A file that is named twice, in whatever way, must not make each order twice.
-    sources = list({(realpath(each.name), each.text): each for each in sources}.values())
+    sources = list({(realpath(path), each.text): each for path, each in named}.values())
     catalog = Catalog(setup or Setup(), actions)
     sources = sources or [_shipped_rule(catalog.setup)]
     hosted = []
