@@ -65,6 +65,9 @@ class Capture:
         self._virtual_clock, self._clock = clock, clock or now_ns
         self._taking = Lock()
         self._next_ns = self._retry_ns = _NEVER
+        self._missed: str | None = None  # why a pin library last failed to deliver an edge
+        self._missed_told: str | None = None
+        self._levels_in_doubt = False
         layouts = tuple(feed.layout for feed in self._feeds)
         with ExitStack() as undo:
             self._pins = Pins(inputs, leds, gpio, pin_factory)
@@ -79,7 +82,7 @@ class Capture:
             keeper = PortKeeper(feeds, self._merger, 0 if clock else STALE_NS)
             undo.callback(keeper.close)
             undo.callback(self._merger.stop)  # first, since the reader thread uses the others' descriptors
-            self._pins.start(self._merger, clock)
+            self._pins.start(self._merger, clock, self._missed_edge)
             self._read_levels(self.zero_ns)
             keeper.start()
             self._undo = undo.pop_all()
@@ -87,8 +90,10 @@ class Capture:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, error_type: object, *_: object) -> None:
         self.close()
+        if self._missed and not error_type:
+            raise HardwareError(self._missed)
 
     def close(self) -> None:
         """Switch the LEDs off, and release the pins and ports."""
@@ -104,7 +109,8 @@ class Capture:
             if chip_gone:
                 self._pins.release(_CHIP_GONE)
                 self._retry_ns = self._clock() + CHIP_RETRY_NS
-            elif edges_lost:
+            elif edges_lost or self._levels_in_doubt:
+                self._levels_in_doubt = False
                 self._read_levels(self._clock())
             elif self._retry_ns <= horizon_ns:
                 self._reclaim_pins()
@@ -170,8 +176,19 @@ class Capture:
         return Counters(EdgeCounts(*self._merger.edge_counts()), feeds)
 
     def take_notes(self) -> list[str]:
-        """Advice on the feeds' config that has come up since the last call."""
-        return [note for feed in self._feeds for note in feed.take_notes()]
+        """Advice on the feeds' config, and errors of a pin library, since the last call."""
+        notes = [note for feed in self._feeds for note in feed.take_notes()]
+        if (missed := self._missed) and missed != self._missed_told:
+            self._missed_told = missed
+            notes.append(missed)
+        return notes
+
+    def _missed_edge(self, error: Exception) -> None:
+        """In the library's thread. The edge may have been a press that forbids, so rules must hear of it."""
+        self._missed = f"the pin library lost edges, since reading one raised {error!r}"
+        self.insert("keyrig.Loss,1")
+        self._levels_in_doubt = True
+        self.wake()
 
     def _read_levels(self, stamp_ns: int) -> None:
         # The stamp is from before the read, so an edge in between comes after it and has the last word.
@@ -181,7 +198,7 @@ class Capture:
     def _reclaim_pins(self) -> None:
         stamp_ns = self._clock()
         try:
-            self._pins.start(self._merger, self._virtual_clock)
+            self._pins.start(self._merger, self._virtual_clock, self._missed_edge)
         except HardwareError:
             self._pins.release(_CHIP_GONE)
             self._retry_ns = stamp_ns + CHIP_RETRY_NS

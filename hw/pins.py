@@ -6,7 +6,7 @@ from threading import Lock
 
 from keyrig.hw._capture import Merger
 from keyrig.hw.backends import open_backend
-from keyrig.hw.backends.base import Backend, Clock
+from keyrig.hw.backends.base import Backend, Clock, OnMissed
 from keyrig.hw.errors import HardwareError
 from keyrig.hw.specs import GpioSpec, InputSpec, LedSpec
 
@@ -25,14 +25,14 @@ class Pins:
         self.slack_ns = self._backend.slack_ns
         self.fault: str | None = None
 
-    def start(self, merger: Merger, clock: Clock | None) -> None:
+    def start(self, merger: Merger, clock: Clock | None, missed: OnMissed) -> None:
         """Deliver edges. If the pins were released, claim them again first, with the LEDs as they were."""
         with self._lock:
             backend = self._backend = self._backend or open_backend(*self._wiring)
             try:
                 for index, lit in enumerate(self._lit):
                     backend.set_led(index, lit)
-                backend.start(merger, clock)
+                backend.start(merger, clock, missed)
             except OSError as error:
                 raise HardwareError(f"the GPIO chip failed: {error}. Run `keyrig doctor`.") from None
             self.fault = None

@@ -7,6 +7,7 @@ from typing import Protocol, TypeAlias
 from keyrig.hw._capture import Merger
 
 Clock: TypeAlias = Callable[[], int]
+OnMissed: TypeAlias = Callable[[Exception], object]
 
 
 class Backend(Protocol):
@@ -15,8 +16,11 @@ class Backend(Protocol):
     slack_ns: int
     """How long an edge may be on its way after it was stamped."""
 
-    def start(self, merger: Merger, clock: Clock | None) -> None:
-        """Deliver every edge from now on. A virtual clock, if given, stamps them."""
+    def start(self, merger: Merger, clock: Clock | None, missed: OnMissed) -> None:
+        """Deliver every edge from now on. A virtual clock, if given, stamps them.
+
+        A callback tells `missed` of an edge that it cannot deliver. Raising would end the library's thread.
+        """
 
     def levels(self) -> list[bool]:
         """Raises OSError if the chip has gone, as do `set_led` and `close`."""
@@ -32,7 +36,7 @@ class NoPins:
 
     slack_ns = 0
 
-    def start(self, merger: Merger, clock: Clock | None) -> None:
+    def start(self, merger: Merger, clock: Clock | None, missed: OnMissed) -> None:
         pass
 
     def levels(self) -> list[bool]:

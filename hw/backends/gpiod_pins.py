@@ -7,7 +7,7 @@ import gpiod
 from gpiod.line import Bias, Direction, Edge, Value
 
 from keyrig.hw._capture import Merger
-from keyrig.hw.backends.base import Clock
+from keyrig.hw.backends.base import Clock, OnMissed
 from keyrig.hw.chips import Chip, require_free
 from keyrig.hw.errors import HardwareError
 from keyrig.hw.specs import InputSpec, LedSpec
@@ -36,7 +36,7 @@ class GpiodPins:
                 f"cannot claim pins on {chip.path}: {error.strerror}. Run `keyrig doctor` to see why."
             ) from None
 
-    def start(self, merger: Merger, clock: Clock | None) -> None:
+    def start(self, merger: Merger, clock: Clock | None, missed: OnMissed) -> None:
         merger.watch_lines(self._request.fd, tuple(self._input_pins))
 
     def levels(self) -> list[bool]:

@@ -10,7 +10,7 @@ from gpiozero.pins.local import LocalPiFactory
 from gpiozero.pins.mock import MockFactory
 
 from keyrig.hw._capture import Merger, now_ns
-from keyrig.hw.backends.base import Clock, as_os_error
+from keyrig.hw.backends.base import Clock, OnMissed, as_os_error
 from keyrig.hw.backends.libraries import extra_for, install_advice
 from keyrig.hw.chips import MOCK_HINT, find_chip, require_free_if_known
 from keyrig.hw.errors import HardwareError
@@ -74,9 +74,9 @@ class GpiozeroPins:
             ) from None
         return pin
 
-    def start(self, merger: Merger, clock: Clock | None) -> None:
+    def start(self, merger: Merger, clock: Clock | None, missed: OnMissed) -> None:
         for index, (spec, pin) in enumerate(zip(self._input_specs, self._inputs, strict=True)):
-            self._callbacks.append(self._callback(merger, index, spec.active_low, clock))
+            self._callbacks.append(self._callback(merger, index, spec.active_low, clock, missed))
             try:
                 pin.when_changed = self._callbacks[-1]
             except Exception as error:
@@ -86,10 +86,13 @@ class GpiozeroPins:
                 ) from None
 
     def _callback(
-        self, merger: Merger, index: int, active_low: bool, clock: Clock | None
+        self, merger: Merger, index: int, active_low: bool, clock: Clock | None, missed: OnMissed
     ) -> Callable[[Any, int], None]:
         def changed(ticks: Any, level: int) -> None:
-            merger.push_edge(index, bool(level) != active_low, clock() if clock else self._stamp(ticks))
+            try:
+                merger.push_edge(index, bool(level) != active_low, clock() if clock else self._stamp(ticks))
+            except Exception as error:
+                missed(error)
 
         return changed
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from keyrig.hw._capture import Merger
-from keyrig.hw.backends.base import Clock, as_os_error
+from keyrig.hw.backends.base import Clock, OnMissed, as_os_error
 from keyrig.hw.backends.libraries import install_advice
 from keyrig.hw.chips import MOCK_HINT, require_free_if_known
 from keyrig.hw.errors import HardwareError
@@ -34,17 +34,20 @@ class RpiGpioPins:
                 undo.callback(gpio.cleanup, spec.pin)
             self._undo = undo.pop_all()
 
-    def start(self, merger: Merger, clock: Clock | None) -> None:
+    def start(self, merger: Merger, clock: Clock | None, missed: OnMissed) -> None:
         for index, spec in enumerate(self._inputs):
             with _explained(spec):
                 # No bouncetime: it is a lock-out that swallows short taps.
                 self._gpio.add_event_detect(
-                    spec.pin, self._gpio.BOTH, callback=partial(self._changed, merger, index)
+                    spec.pin, self._gpio.BOTH, callback=partial(self._changed, merger, missed, index)
                 )
             self._undo.callback(self._gpio.remove_event_detect, spec.pin)
 
-    def _changed(self, merger: Merger, index: int, pin: int) -> None:
-        merger.push_edge(index, self._is_on(self._inputs[index]))
+    def _changed(self, merger: Merger, missed: OnMissed, index: int, pin: int) -> None:
+        try:
+            merger.push_edge(index, self._is_on(self._inputs[index]))
+        except Exception as error:
+            missed(error)
 
     def _is_on(self, spec: InputSpec) -> bool:
         return bool(self._gpio.input(spec.pin)) != spec.active_low

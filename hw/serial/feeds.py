@@ -121,18 +121,20 @@ class PortKeeper:
             os.close(self._closed[0])
 
     def _keep(self, index: int, spec: FeedSpec, closed: int) -> None:
-        from keyrig.hw.serial.ports import open_port
-
         told = None
         while True:
             try:
+                from keyrig.hw.serial.ports import open_port
+
                 # It is closed before the next try, or a replugged board would come back under another name.
                 with open_port(spec.port, spec.baud) as fd:
                     told = None
                     wait_readable([self._merger.attach_port(index, fd, spec.baud, self._stale_ns), closed])
-            except HardwareError as error:
-                if str(error) != told:
-                    told = str(error)
-                    self._merger.report_down(index, told)
+            except Exception as error:  # if this thread ended, the feed would stay down with no reason given
+                known = isinstance(error, HardwareError)
+                reason = str(error) if known else f"cannot open {spec.port}: {error!r}"
+                if reason != told:
+                    told = reason
+                    self._merger.report_down(index, _printable(reason))
             if self._closing.wait(RETRY_S):
                 return

@@ -352,3 +352,11 @@ def test_chunking_changes_nothing(data, draw):
     assert read_in_chunks(chunks) == read_in_chunks(
         [data[at : at + 2000] for at in range(0, len(data), 2000)]
     )
+
+
+def test_an_unforeseen_error_in_opening_is_reported_and_the_port_is_tried_again(listen, mocker):
+    mocker.patch("keyrig.hw.serial.ports.port_problem", side_effect=[MemoryError("\udce9"), None])
+    timeline = listen()
+    [(_, reason)] = timeline.of("keyrig.FeedDown")
+    assert "MemoryError" in reason
+    assert timeline.until_there_are(1, "keyrig.FeedUp") == [["oven"]]

@@ -40,6 +40,26 @@ def test_rpigpio_takes_interrupts_on_both_edges_with_no_lock_out(gpio, mocker):
     assert gpio.mock_calls[-2:] == [mocker.call.output(24, 0), mocker.call.cleanup(24)]
 
 
+def test_an_error_in_a_librarys_callback_is_a_loss_and_leaves_its_thread_alive(gpio, mocker):
+    capture = Capture(INPUTS, LEDS, gpio=RPIGPIO)
+    with pytest.raises(HardwareError, match=r"lost edges.*bad read"), capture:
+        gpio.input = mocker.Mock(side_effect=[RuntimeError("bad read"), 0, 0])
+        gpio.add_event_detect.call_args_list[0].kwargs["callback"](17)
+        timeline = Timeline(capture)
+        timeline.until_there_are(2, "key_a")
+        notes = capture.take_notes() + capture.take_notes()
+    assert timeline.texts()[2:] == ["keyrig.Loss,1", "key_a,is_on", "key_b,is_on"]
+    assert ["bad read" in note for note in notes] == [True]
+
+
+def test_an_edge_that_gpiozero_cannot_stamp_is_a_loss(mocker):
+    factory = mocker.Mock(spec=LocalPiFactory)
+    capture = Capture([InputSpec("key", 17)], (), pin_factory=factory)
+    with pytest.raises(HardwareError, match="lost edges"), capture:
+        factory.pin(17).when_changed(None, 0)
+        assert Timeline(capture).until_there_are(1, "keyrig.Loss") == [["1"]]
+
+
 def test_rpigpio_on_a_new_kernel_names_the_way_out_and_lets_go(gpio):
     gpio.add_event_detect.side_effect = RuntimeError("Failed to add edge detection")
     with pytest.raises(HardwareError, match=r"key_a: .*Failed to add edge detection.*rpi-lgpio"):
