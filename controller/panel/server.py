@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 import socket
+import sys
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
@@ -126,9 +127,9 @@ class Server:
             else:
                 step_page = await self._replay(asked.name, StepRange(asked.first, int(asked.from_ns)))
                 answer = {"type": "step_page", "name": asked.name, "step_page": step_page}
-        except (InputError, OSError) as error:
-            answer = {"type": "error", "text": "\n".join(map(printable, str(error).split("\n")))}
-        await _send(browser, answer)
+            await _send(browser, answer)
+        except Exception as error:  # or the page would wait for ever
+            await _send_error(browser, error)
 
     async def _replay(self, name: str, wanted: StepRange) -> StepPage:
         """One replay at a time, in a thread that does not delay the exit."""
@@ -172,9 +173,21 @@ async def _page(request: web.Request) -> web.Response:
 
 
 async def _follow(browser: web.WebSocketResponse, following: Following) -> None:
-    async with aclosing(following.updates()) as updates:
-        async for update in updates:
-            await _send(browser, update)
+    try:
+        async with aclosing(following.updates()) as updates:
+            async for update in updates:
+                await _send(browser, update)
+    except Exception as error:  # a page that no longer changes must not go on looking live
+        await _send_error(browser, error)
+        await browser.close(code=WSCloseCode.INTERNAL_ERROR)
+
+
+async def _send_error(browser: web.WebSocketResponse, error: Exception) -> None:
+    text = str(error)
+    if not isinstance(error, InputError | OSError):
+        text = f"the panel could not answer a page: {error!r}"
+        print(f"keyrig: {printable(text)}", file=sys.stderr)
+    await _send(browser, {"type": "error", "text": "\n".join(map(printable, text.split("\n")))})
 
 
 async def _send(browser: web.WebSocketResponse, message: dict[str, Any]) -> None:
@@ -183,5 +196,4 @@ async def _send(browser: web.WebSocketResponse, message: dict[str, Any]) -> None
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
-
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | ConnectionError))
