@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -35,25 +36,36 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog=f"keyrig {words[0]}", description=COMMANDS[words[0]])
     command.add_arguments(parser)
     arguments = parser.parse_intermixed_args(words[1:])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for file names that are not UTF-8
     try:
         status: int = command.run(arguments)
         sys.stdout.flush()
     except (InputError, RigError) as error:
         print(f"keyrig: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    except BrokenPipeError:
-        # The reader has gone, as after `| head`. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader has gone, as after `| head`
+        _flush_or_discard()
         return 1
     except OSError as error:
         print(
             f"keyrig: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}",
             file=sys.stderr,
         )
+        _flush_or_discard()
         return 1
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def _flush_or_discard() -> None:
+    """Python would complain again when it flushes at exit, and change the exit status to 120."""
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager

@@ -7,11 +7,13 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from keyrig.errors import RigError
-from keyrig.rules.records import Failure, Led, Miss, Order, Record, kind_of
+from keyrig.rules.records import Failure, Led, Miss, Order, Print, Record, kind_of
 from keyrig.rules.run.record_text import RESULTS, format_text
 from keyrig.rules.run.runtime import Runtime
 
 _BATCH_RECORDS = 1024
+_BATCH_CHARACTERS = 1 << 20
+_FIXED_CHARACTERS = 32  # about what the time and the kind add to a line
 _NEED_A_LOOK = frozenset((Order, Led, Failure))
 
 
@@ -22,6 +24,7 @@ class Report:
         self.failed = False
         self._encode = encode
         self._waiting: list[Record] = []
+        self._characters = 0
         self._counts: Counter[type[Record]] = Counter()
         self._order_led = ""
         self._leds: dict[str, str] = {}  # the last state that each was given
@@ -36,8 +39,13 @@ class Report:
         if type(record) in _NEED_A_LOOK and not self._is_shown(record):
             return
         self._waiting.append(record)
-        # A pulse is kept until the instant is over, in case its order comes after it.
-        if len(self._waiting) >= _BATCH_RECORDS and self._pulse_ns != record.t_ns:
+        self._characters += _FIXED_CHARACTERS + (
+            len(record.text) if type(record) is Print else _length(record)
+        )
+        # While there is room, a pulse is kept until the instant is over, in case its order comes after it.
+        if self._characters >= _BATCH_CHARACTERS or (
+            len(self._waiting) >= _BATCH_RECORDS and self._pulse_ns != record.t_ns
+        ):
             self.flush()
 
     def _is_shown(self, record: Record) -> bool:
@@ -66,6 +74,7 @@ class Report:
 
     def flush(self) -> None:
         records, self._waiting, self._pulse_at = self._waiting, [], 0
+        self._characters = 0
         if self._encode is None:
             self._counts.update(map(type, records))
         elif records:
@@ -77,6 +86,12 @@ class Report:
         kinds = [kind for kind in RESULTS if with_misses or kind is not Miss]
         counts = {kind_of(kind): self._counts[kind] + tallied[kind_of(kind)] for kind in kinds}
         print(msgspec.json.format(msgspec.json.encode(counts), indent=0).decode())
+
+
+def _length(record: Record) -> int:
+    if type(record) is Order:
+        return len(record.rule)
+    return sum([len(field) for field in msgspec.structs.astuple(record) if type(field) is str])
 
 
 class OrderFiles:
@@ -94,14 +109,16 @@ class OrderFiles:
     def attach(self, runtime: Runtime) -> None:
         """Rules can order while they start, before there is a runtime to ask for the wall time."""
         self._runtime = runtime
-        for record in self._early:
+        early, self._early = self._early, []
+        for record in early:
             self.take(record)
 
     def take(self, record: Record) -> None:
         if self._runtime is None:
-            self._early.append(record)
-            return
-        if isinstance(record, Order):
+            if self._early or isinstance(record, Order):
+                self._early.append(record)
+                return
+        elif isinstance(record, Order):
             self._write(record, self._runtime)
         self._then(record)
 

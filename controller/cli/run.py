@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,6 +12,8 @@ from pathlib import Path
 from keyrig import config
 from keyrig.config import paths
 from keyrig.config.wiring import describe
+from keyrig.errors import RigError
+from keyrig.hw.errors import HardwareError
 from keyrig.live.console import Console
 from keyrig.live.notify import Notifier
 from keyrig.live.real_time import Live
@@ -40,8 +43,20 @@ def run(arguments: Namespace) -> int:
     )
     settings = settings.with_workers(arguments.workers)
     rules = loading.load(arguments.rules or settings.rules, settings.setup)
+    console = Console(jsonl=arguments.format == "jsonl", show_leds=arguments.mock)
+    with ExitStack() as handlers, console, _dying_threads(console.fail):
+        try:
+            _run_rig(arguments, settings, rules, console, handlers)
+        except (RigError, HardwareError) as error:
+            console.fail(str(error))  # a plain print would hang on a blocked standard error
+    return 1 if console.failed else 0
+
+
+def _run_rig(
+    arguments: Namespace, settings: config.Config, rules: Program, console: Console, handlers: ExitStack
+) -> None:
+    """Signal handlers outlast the rig, so that a second Ctrl-C cannot cut off the report of losses."""
     with ExitStack() as held:
-        console = held.enter_context(Console(jsonl=arguments.format == "jsonl", show_leds=arguments.mock))
         keys = None
         if arguments.mock:
             from keyrig.live.mock_keys import MockKeys  # gpiozero would cost the service memory
@@ -65,7 +80,8 @@ def run(arguments: Namespace) -> int:
             spare_counters=paths.spare_counters(settings.path),
         )
         load_again = partial(_load_again, arguments.rules, settings, console.notice)
-        held.enter_context(_signals(live.stop, partial(live.reload, load_again)))
+        handlers.enter_context(_signals(live.stop, partial(live.reload, load_again)))
+        console.on_closed = live.stop  # as `| head` expects
         held.enter_context(live)
         summary = describe(settings, rules, arguments.mock)
         console.say("\n".join([*summary, *rules.catalog.warnings, "Watching. Ctrl-C stops."]))
@@ -75,13 +91,12 @@ def run(arguments: Namespace) -> int:
         if keys:
             from keyrig.live.keyboard import Keyboard
 
-            keyboard = Keyboard(keys, settings.inputs, console.say, live.stop)
+            keyboard = Keyboard(keys, settings.inputs, console.say, console.fail, live.stop)
             held.enter_context(keyboard.listening())
             console.say(keyboard.help())
         live.run()
         if live.recorder.path:
             console.say(f"Stopped. Recording: {live.recorder.path}")
-    return 0
 
 
 def _load_again(named: list[str], running: config.Config, notice: Callable[[str], object]) -> Program:
@@ -90,6 +105,21 @@ def _load_again(named: list[str], running: config.Config, notice: Callable[[str]
         notice(f"{running.path}: only the rules are reloaded. Restart the rig to apply the new wiring")
     files: list[str] | list[Path] = named or saved.rules
     return loading.load(files, running.setup)
+
+
+@contextmanager
+def _dying_threads(fail: Callable[[str], object]) -> Iterator[None]:
+    """Hears of any thread that ends in an error, the panel's and a pin library's too."""
+
+    def report(death: threading.ExceptHookArgs) -> None:
+        name = death.thread.name if death.thread else "unknown"
+        fail(f"the thread '{name}' has died, and its work is not being done: {death.exc_value!r}")
+
+    before, threading.excepthook = threading.excepthook, report
+    try:
+        yield
+    finally:
+        threading.excepthook = before
 
 
 @contextmanager

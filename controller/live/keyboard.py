@@ -36,12 +36,18 @@ def shortcuts(names: Iterable[str]) -> dict[str, str]:
 
 class Keyboard:
     def __init__(
-        self, keys: MockKeys, names: Iterable[str], say: Callable[[str], object], stop: Callable[[], object]
+        self,
+        keys: MockKeys,
+        names: Iterable[str],
+        say: Callable[[str], object],
+        fail: Callable[[str], object],
+        stop: Callable[[], object],
     ) -> None:
         self._keys = keys
         self._names = list(names)
         self._letters = shortcuts(self._names)
         self._say = say
+        self._fail = fail
         self._stop = stop
 
     def help(self) -> str:
@@ -51,7 +57,7 @@ class Keyboard:
     @contextmanager
     def listening(self) -> Iterator[None]:
         if not os.isatty(_STDIN):
-            threading.Thread(target=self._read_words, name="keyrig keyboard", daemon=True).start()
+            self._start(self._read_words)
             yield
         elif _is_in_background():
             yield  # touching the terminal would suspend the whole rig
@@ -59,11 +65,21 @@ class Keyboard:
             before = termios.tcgetattr(_STDIN)
             try:
                 tty.setcbreak(_STDIN, termios.TCSANOW)
-                threading.Thread(target=self._read_keystrokes, name="keyrig keyboard", daemon=True).start()
+                self._start(self._read_keystrokes)
                 yield
             finally:
                 with suppress(termios.error):  # the terminal has been closed
                     termios.tcsetattr(_STDIN, termios.TCSANOW, before)
+
+    def _start(self, read: Callable[[], object]) -> None:
+        def work() -> None:
+            try:
+                read()
+            except Exception as error:  # with nothing to hear `q` or the end of a pipe, it would never stop
+                self._fail(f"the keyboard is no longer read, so the rig stops: {error!r}")
+                self._stop()
+
+        threading.Thread(target=work, name="keyrig keyboard", daemon=True).start()
 
     def _read_keystrokes(self) -> None:
         while typed := _read():

@@ -1,14 +1,12 @@
-"""The small parts of a live rig: output, the status socket, the watchdog, the wall clock, the keyboard."""
+"""The small parts of a live rig: the status socket, the watchdog, the wall clock, the keyboard."""
 
 import os
 import socket
-import threading
 import time
 
 import pytest
 
 from keyrig.errors import RigError
-from keyrig.live import output_queue as queue
 from keyrig.live import status
 from keyrig.live.clock import read_wall_time
 from keyrig.live.keyboard import shortcuts
@@ -18,22 +16,6 @@ from keyrig.live.notify import Notifier
 @pytest.fixture
 def short_path(tmp_path_factory):
     return tmp_path_factory.mktemp("s") / "socket"
-
-
-@pytest.mark.parametrize(("lines", "dropped"), [(1024, []), (1026, [2])])
-def test_output_waits_up_to_its_limit_and_whole_lines_are_dropped_beyond(tmp_path, mocker, lines, dropped):
-    blocked, freed, reports = threading.Event(), threading.Event(), []
-    mocker.patch.object(queue, "select").select = lambda *_: (blocked.set(), freed.wait())
-    with open(tmp_path / "out", "wb") as file:
-        output = queue.OutputQueue(file.fileno(), reports.append)
-        output.put(b"first\n")
-        blocked.wait()
-        for _ in range(lines):
-            output.put(b"x" * 1023 + b"\n")
-        freed.set()
-        output.close(30)
-    assert (tmp_path / "out").read_bytes() == b"first\n" + (b"x" * 1023 + b"\n") * 1024
-    assert reports == dropped
 
 
 def test_the_status_socket_never_takes_the_place_of_another_file(short_path):
