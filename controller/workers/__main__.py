@@ -5,7 +5,6 @@ import signal
 import socket
 import sys
 import threading
-from collections import deque
 from contextlib import suppress
 from typing import Any
 
@@ -17,35 +16,28 @@ from keyrig.workers.messages import READ_BYTES, Brief, Draw, Report, Unpacker, p
 from keyrig.workers.shard import Shard
 
 _REPORT_EFFECTS = 200  # in one frame, so that the main process never has much to take in at once
-_LIVE_NICENESS = 10  # the keys come first, even with fewer cores than processes
 
 
 class Worker:
     def __init__(self, line: socket.socket) -> None:
         self._line, self._unpacker = line, Unpacker()
-        self._commands: deque[tuple[Any, ...]] = deque()
         brief: Brief = self._receive()
-        self._is_live = brief.share.is_live
-        if self._is_live:
-            os.nice(_LIVE_NICENESS)
         # The host's functions are for ON/WHEN/THEN rules, which are only checked here.
         catalog = Catalog(brief.setup, dict.fromkeys(brief.actions, lambda *_: None))
         for stream in brief.streams:
             catalog.declare(stream.name, stream.fields)
         self._shard = Shard(build(brief.sources, catalog), brief.share, brief.process, self._draw)
         self._unpacker.context = self._shard.run.known
-        self._shard.start()
 
     def serve(self) -> None:
         while True:
-            name, *arguments = self._commands.popleft() if self._commands else self._receive()
+            name, *arguments = self._receive()
+            if name == "load":  # has no answer, so that the next command can follow at once
+                self._shard.load(*arguments)
+                continue
             turns: list[Turn] = []
             count = 0
             for position, effects in getattr(self._shard, name)(*arguments):
-                if self._is_live:
-                    for at in range(0, len(effects), _REPORT_EFFECTS):
-                        self._report([(position, effects[at : at + _REPORT_EFFECTS])], False)
-                    continue
                 turns.append((position, effects))
                 if (count := count + len(effects)) >= _REPORT_EFFECTS:
                     self._report(turns, False)
@@ -58,9 +50,8 @@ class Worker:
 
     def _draw(self, place: Place, counter: Counter) -> int:
         self._line.sendall(pack(Draw(place, counter)))
-        while not isinstance(frame := self._receive(), int):
-            self._commands.append(frame)
-        return frame
+        number: int = self._receive()
+        return number
 
     def _receive(self) -> Any:
         while (frame := self._unpacker.next()) is None:

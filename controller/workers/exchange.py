@@ -17,9 +17,8 @@ class Exchange:
         self._workers = range(1, share.workers + 1)
         self._subscriptions: Counter[str] = Counter()
         self._lapsed: set[str] = set()  # as in the core, a channel is there until the turn is over
-        self._census: dict[int, dict[e.Token, int]] = defaultdict(
-            dict
-        )  # each instance's process, oldest first
+        # Each instance's process, oldest first.
+        self._census: dict[int, dict[e.Token, int]] = defaultdict(dict)
 
     def begin_turn(self) -> None:
         self.turn += 1

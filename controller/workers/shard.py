@@ -7,8 +7,11 @@ puts those of all shards in the order of the one queue, and hands them back as t
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from functools import partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from keyrig.rules import _core
 from keyrig.rules.languages.monitors.compiling.actions import MonitorScript
@@ -29,7 +32,9 @@ Timer = tuple[int, int, int]  # as Core.first_timer gives it
 
 class _ShardRuntime(Runtime):
     def __init__(self, catalog: Catalog, shard: "Shard") -> None:
-        share = shard.share
+        share, catalog = shard.share, copy(catalog)
+        if total_mb := catalog.setup.memory_mb:
+            catalog.setup = replace(catalog.setup, memory_mb=max(1, total_mb // (share.workers + 1)))
         super().__init__(
             catalog,
             shard.note,
@@ -38,6 +43,7 @@ class _ShardRuntime(Runtime):
             counting=share.counting,
             start_ns=share.start_ns,
         )
+        self.order_pulses, self.seed = share.order_pulses, share.seed
         self._shard = shard
         self.post = shard.post
 
@@ -66,7 +72,7 @@ class Shard:
         self.run = self.runtime.parts[Monitors] = ShardMonitors(self)
         self._plan = program.plan
 
-    def start(self) -> list[e.Effect]:
+    def start(self) -> Iterable[e.Turn]:
         self._is_loading = True
         if self.process == e.MAIN:
             start(self._plan, self.runtime)
@@ -77,7 +83,7 @@ class Shard:
             for event in Losses(self._plan, self.runtime.catalog).from_presses:
                 self.core.count_as_press(event)
         self.core.settle()
-        return self.take()
+        return [(NO_POSITION, self.take())]
 
     # What the rules call.
 
@@ -102,7 +108,7 @@ class Shard:
 
     def subscription(self, channel: str, change: int, carry_out: Callable[[], object]) -> None:
         """A subscription decides who hears what is sent after it, so it waits its turn among the sends."""
-        is_pending = not (self.share.is_live or self._is_loading or self._is_alone)
+        is_pending = not (self._is_loading or self._is_alone)
         if is_pending:
             self._pending.append(carry_out)
         else:
@@ -113,11 +119,10 @@ class Shard:
         completing, context, _ = self.core.pause()
         return self._draw((self._cause, completing, context), counter)
 
-    # What the main process calls, here or through a pipe. Each gives the turns that had effects.
+    # What the main process calls, here or through a socket. The answer is the turns that had effects.
 
-    def load(self, event_batch: bytes, objects: list[Any]) -> Iterable[e.Turn]:
+    def load(self, event_batch: bytes, objects: list[Any]) -> None:
         self._event_batch, self._at = (event_batch, objects), 0
-        return ()
 
     def play(self, stop: int, until_ns: int, step: int, is_alone: bool = False) -> Iterator[e.Turn]:
         """Judge events up to `stop`, and timers up to `until_ns`. Alone, no wave will follow any turn."""
@@ -150,12 +155,6 @@ class Shard:
             core.begin_step(step, chain - 1)
             self._enqueue(message)
         core.settle()
-        return [(NO_POSITION, self.take())]
-
-    def lose(self, count: int) -> Iterable[e.Turn]:
-        """Tell the rules of events that never reached this process."""
-        loss = self.runtime.catalog.named["keyrig.Loss"].number
-        self.core.offer(self.core.now_ns, _core.EVENT, loss, [count], "")
         return [(NO_POSITION, self.take())]
 
     def take(self) -> list[e.Effect]:

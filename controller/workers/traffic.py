@@ -68,18 +68,15 @@ def survey(program: Program, explain: bool = False) -> Traffic | None:
     seeds = [code for code in remote if code.draws or (code.is_timed and code in senders)]
     seeds += [code for code in codes if code.spawns or code.sends & heard]
     seeds += [outline.actions[home, "onunload"] for home in outline.spreading if "onunload" in home.actions]
-    urgent = _reaching(
-        codes, seeds, lambda c: [*leads_to(c, c.routes | c.sends), *(a for a in c.arms if a.is_timed)]
-    )
+    urgent = _reaching(codes, seeds, lambda c: leads_to(c, c.routes | c.sends))
     types = {type for code in urgent for type in code.triggers}
     timers = any(code.is_timed for code in urgent)
     # In a typed timeline the main process says when a feed falls silent, and when it is back.
     inferred = ("keyrig.FeedSilent", "keyrig.FeedUp") if catalog.setup.feeds else ()
     sent = program.plan.made_by("send") | {catalog.named[name].number for name in inferred}
-    if explain or program.plan.made_by("emit") & types or sent & (types | heard):
+    # The core cannot tell an urgent timer from another, so then no timer may be set while workers are ahead.
+    if explain or timers or program.plan.made_by("emit") & types or sent & (types | heard):
         types, timers = set(range(len(catalog.types))), True
-    if timers:
-        types.add(catalog.named["keyrig.Clock"].number)
     if any(catalog.named[name].number in types for name in _OF_CONTACTS):
         types.update(event.number for event in catalog.types if event.is_input)
     flags = bytes(event.number in types for event in catalog.types)
@@ -196,12 +193,12 @@ class Share(Struct, frozen=True):
 
     traffic: Traffic
     workers: int
-    is_live: bool
     explain: bool = False
     near_misses: bool = False
     counting: bool = False
     start_ns: int = 0
     order_pulses: bool = True
+    seed: int = 0
 
     def process_of(self, context: Context) -> int:
         """Contexts are dealt out in turn. The main context's number is 1."""

@@ -17,12 +17,10 @@ monitor Lanes {
 
 
 def workers(rig):
-    """The niceness of each, by its process number."""
-    listed = rig.guest.run(f"ps -o pid=,nice= --ppid {rig.unit('MainPID')} || true")
-    return dict(map(int, line.split()) for line in listed.splitlines())
+    return set(rig.guest.run(f"ps -o pid= --ppid {rig.unit('MainPID')} || true").split())
 
 
-def test_workers_run_at_a_lower_priority_and_survive_a_reload(rig):
+def test_workers_run_under_the_unit_and_survive_a_reload(rig):
     rig.start()
     rig.guest.write("/etc/keyrig/lanes.mon", MONITOR)
     rig.guest.write(CONFIG, 'rules = ["two_key.toml", "lanes.mon"]\nworkers = 2')
@@ -33,9 +31,9 @@ def test_workers_run_at_a_lower_priority_and_survive_a_reload(rig):
         for lane in (0, 1):
             said = f"lane {lane} saw a press"
             wait_until(lambda said=said: rig.log().count(said) == times, "the workers' output")
-        assert list(workers(rig).values()) == [10, 10]
+        assert len(workers(rig)) == 2
         assert rig.status()["faults"] == []
-        return set(workers(rig))
+        return workers(rig)
 
     first = answer(1)
     rig.guest.run("systemctl reload keyrig")

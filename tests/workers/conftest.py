@@ -14,6 +14,9 @@ __all__ = ["start_keyrig"]
 class WorkerThread(threading.Thread):
     """Stands in for Popen: the real worker over its real socket, without waiting for Python to start."""
 
+    pid = 0  # no process, so it never counts as hung
+    stdin = None
+
     def __init__(self, command, *, pass_fds, **_):
         super().__init__(daemon=True)
         self.line = socket.socket(fileno=socket.dup(pass_fds[0]))
@@ -24,13 +27,15 @@ class WorkerThread(threading.Thread):
             Worker(self.line).serve()
 
     def kill(self):
-        self.line.shutdown(socket.SHUT_RDWR)
+        with contextlib.suppress(OSError):
+            self.line.shutdown(socket.SHUT_RDWR)
+
+    def poll(self):
+        return None if self.is_alive() else 1
 
     def wait(self, timeout):
-        return 1
-
-    def communicate(self):
         self.join()
+        return 1
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""In replay, any number of workers gives what one gives."""
+"""Any number of workers gives what one gives, however the input is cut into calls."""
 
 import io
 import os
@@ -9,9 +9,11 @@ import pytest
 from keyrig.rules import _core
 from keyrig.rules.errors import Source
 from keyrig.rules.languages.loading import SHIPPED_RULE, load
+from keyrig.rules.plan.catalog import Setup
 from keyrig.rules.records import Failure, Miss, Print
 from keyrig.rules.run.replay import Replay
 from keyrig.rules.run.runner import Runner
+from keyrig.rules.timeline.literals import read_seconds
 from keyrig.workers import start_runner
 from keyrig.workers.link import Link
 from keyrig.workers.traffic import survey
@@ -25,10 +27,28 @@ def compiled(monitors, flow=None):
     return load([Source("m.mon", monitors), *([Source("f.toml", flow)] if flow else [])])
 
 
-def replayed(program, events, workers, evt=False, pieces=None, explain=False):
+def replayed(program, events, workers, evt=False, pieces=None, **options):
     records = []
-    with start_runner(program, records.append, workers, is_live=False, explain=explain) as runner:
+    with start_runner(program, records.append, workers, **options) as runner:
         Replay(io.BytesIO(events.encode()), "events", evt).run(runner, pieces=pieces)
+    return records
+
+
+def replayed_in_slices(program, events, workers):
+    """As the live loop gives them: a line at a time, with time passing in between."""
+    records = []
+    with start_runner(program, records.append, workers) as runner:
+
+        def slices(data):
+            now_ns = 0
+            for line in data.splitlines(keepends=True):
+                stamp_ns = read_seconds(line.partition(b",")[0].decode())
+                while now_ns < stamp_ns:
+                    now_ns = min(stamp_ns, runner.next_due_ns() or stamp_ns, now_ns + 10**8)
+                    runner.advance(now_ns)
+                yield line
+
+        Replay(io.BytesIO(events.encode()), "events").run(runner, pieces=slices)
     return records
 
 
@@ -56,8 +76,9 @@ def test_random_programs_give_the_same_records_on_any_number_of_workers(seed):
     program, events = compiled(*programs.program(seed)), programs.timeline(seed)
     expected = replayed(program, events, 1)
     assert printed(expected)
-    for workers, pieces in ((2, None), (3, lambda data: data.splitlines(keepends=True))):
-        records = replayed(program, events, workers, pieces=pieces)
+    for workers in (2, 3):
+        records = replayed(program, events, workers)
+        assert replayed_in_slices(program, events, workers) == records
         assert by_context(records) == by_context(expected)
         assert sorted(map(repr, records)) == sorted(map(repr, expected))
         assert [record.t_ns for record in records] == sorted(record.t_ns for record in records)
@@ -94,8 +115,8 @@ def test_a_reply_races_its_timeout_in_virtual_time(delay, outcome):
 
 
 def test_a_pipeline_needs_no_exchange_for_each_event(monkeypatch):
-    commands, command = [], Link.command
-    monkeypatch.setattr(Link, "command", lambda link, packed: commands.append(command(link, packed)))
+    commands, send = [], Link.send
+    monkeypatch.setattr(Link, "send", lambda link, packed: commands.append(send(link, packed)))
     monitors = spawning(
         "on all Reply() as r { print r.toString(); }", "on all Go() as g { send Reply(g.n) to boss; }"
     )
@@ -110,8 +131,8 @@ def test_a_pipeline_needs_no_exchange_for_each_event(monkeypatch):
         ("on all Reply() {}", "on all Go() { send Reply(1) to boss; }", "", False),
         ("", "on all Go() -> Ask() within(1.0) { send Reply(1) to boss; }", "", False),
         ("", 'on all Go() -> wait(1.0) { print "x"; }', "", False),
-        ("", "on all wait(1.0) { send Reply(1) to boss; } on all Go() {}", "", True),
-        ("", "on all Go() { on wait(1.0) { send Reply(1) to boss; } }", "Go", True),
+        ("", "on all wait(1.0) { send Reply(1) to boss; } on all Go() {}", "Ask Reply Go", True),
+        ("", "on all Go() { on wait(1.0) { send Reply(1) to boss; } }", "Ask Reply Go", True),
         ("on all Go() { spawn work() to helper; }", "on all Ask() {}", "Go", False),
         (
             "on all Go() { route Reply(1); } on all Reply() { send Ask(1) to helper; }",
@@ -131,7 +152,7 @@ def test_only_what_can_reach_a_worker_is_urgent(main, worker, urgent, timers):
 
 def test_rules_that_spawn_to_no_context_start_no_process():
     for program in (load(), compiled("monitor M { action onload() {} }")):
-        with start_runner(program, print, 4, is_live=False) as runner:
+        with start_runner(program, print, 4) as runner:
             assert type(runner) is Runner
 
 
@@ -189,3 +210,29 @@ def test_a_monitor_that_passes_a_limit_stops_in_every_process(monkeypatch):
     monitors = spawning("on all Go() as g { print g.n.toString(); }", worker, "action idle() { on Ask() {} }")
     records = agreed(monitors, "1,Go,1\n2,Go,2\n3,Go,3\n")
     assert printed(records) == [(1, "1"), (2, "2")]
+
+
+@pytest.mark.parametrize(("ask", "last_s"), [("", 5), ("3.5,Ask,0\n", 3)])
+def test_a_stop_reaches_workers_that_are_ahead_at_the_next_urgent_event(monkeypatch, ask, last_s):
+    monkeypatch.setattr("keyrig.rules.languages.monitors.running.limits.MAX_INSTANCES", 5)
+    main = 'spawn talk() to context("other", true); on all Ask() { spawn idle() to helper; }'
+    worker = "on all Go(n = 2) { integer i := 0; while i < 9 { spawn idle(); i := i + 1; } }"
+    more = 'action idle() { on Reply() {} } action talk() { on all Go() { print "go"; } }'
+    program = compiled(spawning(main, worker, more))
+    events = f"1,Go,1\n2,Go,2\n3,Go,3\n{ask}4,Go,4\n5,Go,5\n"
+    records = replayed(program, events, 2)
+    assert replayed_in_slices(program, events, 2) == records
+    assert printed(records)[-1] == (last_s, "go")
+
+
+def test_a_seed_gives_the_same_numbers_on_any_number_of_workers():
+    monitors = spawning("", "print 1000000000.rand().toString();")
+    assert printed(agreed(monitors, "", seed=1)) != printed(agreed(monitors, "", seed=2))
+
+
+@pytest.mark.parametrize(("total_mb", "share_mb"), [(300, 100), (2, 1), (0, 0)])
+def test_the_processes_share_the_memory_equally(total_mb, share_mb):
+    program = load([Source("m.mon", spawning("", ""))], Setup(memory_mb=total_mb))
+    with start_runner(program, print, 2) as runner:
+        assert runner.runtime.catalog.setup.memory_mb == share_mb
+        assert runner.program.catalog.setup.memory_mb == total_mb

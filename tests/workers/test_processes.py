@@ -15,9 +15,9 @@ from keyrig.config import load
 from keyrig.config.settings import MAX_WORKERS
 from keyrig.rules.errors import InputError, Source
 from keyrig.rules.languages.loading import SHIPPED_RULE
-from keyrig.rules.records import Failure, Print
+from keyrig.rules.records import Failure, Order, Print
 from keyrig.rules.replay_text import replay_text
-from keyrig.workers import free
+from keyrig.workers import link
 from tests.controller.waiting import PATIENCE_S, eventually
 
 ECHO = """
@@ -61,12 +61,12 @@ def texts(rig, kind=Print):
 @pytest.fixture
 def start_rig(tmp_path):
     @contextmanager
-    def start(*more, **options):
+    def start(*more, workers=2, **options):
         pins = MockFactory()
         rules = KEYS, Source("echo.mon", ECHO), *more
-        with Rig(*rules, pin_factory=pins, orders_dir=tmp_path, workers=2, **options) as rig:
+        with Rig(*rules, pin_factory=pins, orders_dir=tmp_path, workers=workers, **options) as rig:
             rig.press_keys = lambda: [pins.pin(number).drive_low() for number in (17, 27, 22)]
-            rig.pids = [link.process.pid for link in rig._live.loop.runner.links.values()]
+            rig.pids = workers_of(os.getpid())
             yield rig
 
     return start
@@ -148,22 +148,46 @@ def test_live_messages_timers_and_orders_cross_and_the_recording_replays(start_r
     assert sorted(record.text for record in again if isinstance(record, Print)) == sorted(texts(rig))
 
 
-def test_a_stuck_worker_never_delays_the_keys_and_what_it_misses_is_counted(start_rig, monkeypatch):
-    monkeypatch.setattr(free, "MAX_QUEUED_BYTES", 4000)
+@pytest.mark.parametrize("workers", [1, 2])
+def test_live_results_are_those_of_the_replay_however_long_the_work_takes(start_rig, monkeypatch, workers):
+    monkeypatch.setattr(link, "_LOOK_S", 0.02)
+    race = """event Ask { integer steps; } event Reply {}
+    monitor Race {
+        action onload() {
+            spawn work() to context("slow", true);
+            monitor.subscribe("replies");
+            on all Ask() -> (wait(0.001) and not Reply()) { print "late"; keyrig.order("fire"); }
+            on all Reply() { print "in time " + 1000000.rand().toString(); }
+        }
+        action work() {
+            on all Ask(steps > 0) as ask {
+                integer i := 0;
+                while i < ask.steps { i := i + 1; }
+                print 1000000.rand().toString();
+                send Reply() to "replies";
+            }
+        }
+    }"""
+    with start_rig(Source("race.mon", race), workers=workers) as rig:
+        rig.send("Ask", 3_000_000)
+        rig.send("Ask", 0)
+        assert rig.wait_for_orders(1, PATIENCE_S)
+    live = [record for record in rig.records if isinstance(record, Order | Print | Failure)]
+    again = replay_text(rig.recording.read_bytes())
+    assert [record for record in again if isinstance(record, Order | Print | Failure)] == live
+    assert texts(rig).count("late") == 1 and texts(rig)[1].startswith("in time")
+
+
+def test_a_hung_worker_is_ended_and_the_keys_and_other_workers_go_on(start_rig):
     with start_rig() as rig:
-        os.kill(rig.pids[1], signal.SIGSTOP)
-        sent = 0
-        while not any("worker 2" in fault for fault in rig.status().faults) or sent % 10:
-            sent += 1
-            rig.send("Job", 1)
+        os.kill(rig.pids[0], signal.SIGSTOP)
         rig.press_keys()
         assert rig.wait_for_orders(1, PATIENCE_S)
-        os.kill(rig.pids[1], signal.SIGCONT)
-        eventually(lambda: not rig.status().faults)
-    [report] = [text for text in texts(rig, Failure) if text.startswith("worker 2 is taking events again")]
-    missed = int(report.split()[-1])
-    assert f"lost {missed}" in texts(rig)
-    assert texts(rig).count("odd 1") + missed == sent + 3
+        assert rig.status().faults == ["worker 1 hung, and was ended"]
+        eventually(lambda: has_ended(rig.pids[0]))
+        rig.send("Job", 1)
+        eventually(lambda: "odd 1" in texts(rig))
+    assert len(texts(rig, Failure)) == 1
 
 
 def test_the_live_rig_goes_on_without_a_dead_worker_and_a_reload_replaces_it(start_rig):
@@ -179,12 +203,11 @@ def test_the_live_rig_goes_on_without_a_dead_worker_and_a_reload_replaces_it(sta
         eventually(lambda: "even 2" in texts(rig))
 
 
-def test_a_stopping_rig_gives_up_on_a_stuck_worker_and_says_so(start_rig, monkeypatch):
-    monkeypatch.setattr(free, "PATIENCE_S", 0.1)
+def test_a_stopping_rig_gives_up_on_a_stuck_worker_and_says_so(start_rig):
     with start_rig() as rig:
         os.kill(rig.pids[0], signal.SIGSTOP)
         rig.send("Job", 2)
-    assert any(text.startswith("worker 1 was still behind") for text in texts(rig, Failure))
+    assert any(text.startswith("worker 1 hung") for text in texts(rig, Failure))
     assert all(map(has_ended, rig.pids))
 
 
