@@ -10,6 +10,7 @@ from contextlib import suppress
 
 MAX_QUEUED_BYTES = 1 << 20
 
+_CATCH_UP_S = 0.01
 _TOO_SLOW = "it was not read in time"
 _CLOSED = "its reader has closed the pipe"
 
@@ -35,14 +36,14 @@ class OutputQueue:
         self._batch = bytearray()  # what the thread has taken and not yet written
         self._lost: Counter[str] = Counter()  # lines, by cause
         self._unreported = 0
-        self._mid_line = self._closed = False
+        self._mid_line = self._behind = self._closed = False
         # A daemon, since a write that never returns must not keep the process alive.
         threading.Thread(target=self._work, name=f"keyrig {name}", daemon=True).start()
 
     def put(self, lines: bytes, urgent: bool = False) -> None:
-        """Never waits. Urgent lines, which must be few, are taken even when the queue is full."""
+        """Urgent lines, which must be few, are taken even when the queue is full."""
         with self._changed:
-            if urgent or not self._waiting or len(self._waiting) + len(lines) <= MAX_QUEUED_BYTES:
+            if urgent or len(self._waiting) + len(lines) <= MAX_QUEUED_BYTES or self._empties():
                 if not self._waiting:
                     self._changed.notify_all()
                 self._waiting += lines
@@ -64,6 +65,12 @@ class OutputQueue:
             self._closed = True
             self._changed.notify_all()
 
+    def _empties(self) -> bool:
+        """In a burst the thread may lack only its turn at the interpreter. A stuck one is waited for once."""
+        if not self._behind:
+            self._behind = not self._changed.wait_for(lambda: not self._waiting, _CATCH_UP_S)
+        return not self._waiting
+
     def _work(self) -> None:
         while self._take_batch():
             try:
@@ -79,6 +86,8 @@ class OutputQueue:
             self._changed.notify_all()
             self._changed.wait_for(lambda: self._waiting or self._closed)
             self._batch, self._waiting = self._waiting, bytearray()
+            self._behind = False
+            self._changed.notify_all()
             return not self._closed
 
     def _write_batch(self) -> None:

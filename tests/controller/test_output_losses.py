@@ -80,6 +80,14 @@ def test_output_waits_up_to_its_limit_and_whole_lines_are_dropped_beyond(reader,
     assert reader.got == b"first\n" + LINE * LINES_THAT_FIT + b"urgent\n"
 
 
+def test_a_burst_loses_nothing_if_the_reader_keeps_up(reader, monkeypatch):
+    monkeypatch.setattr(output_queue, "_CATCH_UP_S", PATIENCE_S)
+    line = b"x" * MAX_QUEUED_BYTES + b"\n"
+    for _ in range(8):
+        reader.queue.put(line)
+    assert (reader.queue.flush(PATIENCE_S), len(reader.got)) == ([], 8 * len(line))
+
+
 def test_only_one_line_larger_than_the_limit_can_wait(reader):
     reader.pause()
     for _ in range(3):
