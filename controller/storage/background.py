@@ -16,7 +16,13 @@ class Background(Protocol):
 
 
 class InThread:
-    def __init__(self, name: str) -> None:
+    """If a job raises all the same, `on_failure` hears of the first, in this thread, which goes on.
+
+    With no `on_failure` the thread ends, and `threading.excepthook` hears of it.
+    """
+
+    def __init__(self, name: str, on_failure: Callable[[str], object] | None = None) -> None:
+        self._name, self._on_failure = name, on_failure
         self._jobs: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
         # A daemon, since a write that never returns must not keep the process alive.
         self._thread = threading.Thread(target=self._work, name=f"keyrig {name}", daemon=True)
@@ -31,8 +37,16 @@ class InThread:
         return not self._thread.is_alive()
 
     def _work(self) -> None:
+        has_failed = False
         while job := self._jobs.get():
-            job()
+            try:
+                job()
+            except BaseException as error:
+                if not self._on_failure:
+                    raise
+                if not has_failed:
+                    has_failed, cause = True, f"{type(error).__name__}: {error}"
+                    self._on_failure(f"a job of the {self._name} thread failed: {cause}")
 
 
 class Inline:
