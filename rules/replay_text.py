@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from keyrig.rules.errors import Source
+from keyrig.rules.errors import InputError, Source
 from keyrig.rules.languages.loading import load
 from keyrig.rules.plan.catalog import Setup
 from keyrig.rules.plan.durations import seconds_to_ns
@@ -24,11 +24,17 @@ def replay_text(
     streams: Iterable[type] = (),
     actions: Mapping[str, Callable[..., object]] | None = None,
 ) -> list[Record]:
-    """Every record that the rules put out over a timeline, or over .evt text. `until` is in seconds."""
+    """Every record that the rules put out over a timeline, or over .evt text. `until` is in seconds.
+
+    A recording with its own rules gives its run's results. InputError if it differs from them or breaks off.
+    """
     replay = Replay(io.BytesIO(text.encode() if isinstance(text, str) else text), "events", evt)
     header = replay.header or Header(Setup())
     program = load(rules or header.rules, setup or header.setup, streams=streams, actions=actions)
     records: list[Record] = []
-    with Runner(program, records.append, explain=explain, start_ns=replay.start_ns) as runner:
+    sink = replay.checked(program, records.append)
+    with Runner(program, sink, explain=explain, start_ns=replay.start_ns, seed=replay.seed) as runner:
         replay.run(runner, None if until is None else seconds_to_ns(until))
+    if replay.faults:
+        raise InputError(replay.faults[0])
     return records

@@ -3,6 +3,8 @@
 import argparse
 import io
 import sys
+from collections.abc import Callable
+from typing import cast
 
 from keyrig import config
 from keyrig.cli.replay_report import OrderFiles, Report
@@ -11,8 +13,10 @@ from keyrig.panel import options as panel_options
 from keyrig.rules.errors import InputError
 from keyrig.rules.languages.loading import RULE_SUFFIXES, load
 from keyrig.rules.plan.program import Program
+from keyrig.rules.records import Record
 from keyrig.rules.run.record_text import encode_jsonl, encode_text
 from keyrig.rules.run.replay import Replay
+from keyrig.rules.run.runtime import Runtime
 from keyrig.rules.timeline.header import Header
 from keyrig.workers import start_runner
 
@@ -44,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--orders", metavar="DIR", help="write order files into this folder")
     parser.add_argument("--config", metavar="FILE", help="take the inputs, LEDs and feeds from this config")
     parser.add_argument(
-        "--workers", metavar="N", type=int, default=1, help="run contexts in N processes (default: 1)"
+        "--workers", metavar="N", type=int, help="run contexts in N processes (default: as recorded, or 1)"
     )
     parser.add_argument("--html", metavar="FILE", help="write the timeline as one self-contained page")
     panel_options.add(parser, "serve a page that steps through the events")
@@ -68,9 +72,9 @@ def run(arguments: argparse.Namespace) -> int:
             _judge(replay, program, report, arguments)
         finally:
             report.flush()
-            for note in replay.notes:
+            for note in replay.notes + replay.faults:
                 report.tell(note)
-    return 1 if report.failed else 0
+    return 1 if report.failed or replay.faults else 0
 
 
 def _check_order(events: str, rules: list[str]) -> None:
@@ -84,21 +88,45 @@ def _check_order(events: str, rules: list[str]) -> None:
 def _judge(replay: Replay, program: Program, report: Report, arguments: argparse.Namespace) -> None:
     report.know_leds(program.catalog.setup.leds)
     orders = OrderFiles(arguments.orders, report.take) if arguments.orders else None
+    wall = _WallTimeOfOrder(orders.take) if orders else None
+    sink = replay.checked(program, wall.take if wall else report.take)
+    recorded_workers = replay.header.workers if replay.header else 1
     with start_runner(
         program,
-        orders.take if orders else report.take,
-        check_workers(arguments.workers),
-        is_live=False,
+        sink,
+        check_workers(recorded_workers if arguments.workers is None else arguments.workers),
         explain=arguments.explain,
-        counting=arguments.count and not orders,
+        counting=arguments.count and not orders and not replay.check,
         start_ns=replay.start_ns,
-        order_pulses=_switches_order_led(program),
+        order_pulses=bool(replay.check) or _switches_order_led(program),
+        seed=replay.seed,
     ) as runner:
-        if orders:
-            orders.attach(runner.runtime)
+        if orders and wall:
+            wall.runtime = runner.runtime
+            orders.attach(cast(Runtime, wall))
         replay.run(runner, arguments.until, report.flush)
         if arguments.count:
             report.print_counts(runner.tallied(), arguments.explain)
+
+
+class _WallTimeOfOrder:
+    """A checked order comes out only at its mark, when the runtime's clock has moved on."""
+
+    runtime: Runtime
+
+    def __init__(self, then: Callable[[Record], object]) -> None:
+        self._then, self._t_ns = then, 0
+
+    def take(self, record: Record) -> None:
+        self._t_ns = record.t_ns
+        self._then(record)
+
+    def unix_ns(self) -> int:
+        return self.runtime.unix_ns() - self.runtime.core.now_ns + self._t_ns
+
+    @property
+    def utc_offset_s(self) -> int:
+        return self.runtime.utc_offset_s
 
 
 def _switches_order_led(program: Program) -> bool:

@@ -1,5 +1,6 @@
 """Runs the loop in real time: claims the pins, sleeps between steps, reloads, and stops in good order."""
 
+import os
 import select
 import time
 from collections import deque
@@ -25,12 +26,18 @@ from keyrig.storage import disk
 from keyrig.storage.background import InThread
 from keyrig.storage.orders import OrderFolder
 from keyrig.storage.outbox import Outbox
-from keyrig.storage.recorder import Recorder
+from keyrig.storage.recorder import AfterRecording, Recorder
 
 LONGEST_SETTLING_NS = SECOND_NS  # how long a chattering contact may put off a stop or a reload
 PATIENCE_S = 10.0  # how long a stopping rig waits for a slow disk to take one more order
 PATIENCE_WITH_ERRORS_S = 3.0
 RECORDING_PATIENCE_S = 3.0
+SLICE_NS = 20_000_000  # of judging, before orders, the recording, status and signals have their turn
+BACKLOG_PATIENCE_S = 0.8  # from a stop until the rules are given up on, if they are behind
+KEEPING_UP_NS = SECOND_NS // 4  # rules that are no further behind than this are keeping up
+LAST_LINES_PATIENCE_S = 0.25  # what rules that have kept up still get after that
+EXCESS_PATIENCE_S = 1.0  # from a stop until a flood of orders is given up on
+MAX_ORDERS_LISTED = 20
 
 
 class Live:
@@ -52,14 +59,23 @@ class Live:
         self._config = config
         self._program = program
         self._pin_factory = pin_factory
-        self._make_loop = partial(Loop, observers=observers, explain=explain)
+        self._failures: list[str] = []
+        self._make_loop = partial(
+            Loop,
+            observers=observers,
+            explain=explain,
+            new_seed=_new_seed,
+            slice_ns=SLICE_NS,
+            failures=self._failures,
+        )
         self._notifier = notifier or Notifier({})
         self._status_socket = status_socket
         self._folder = OrderFolder(config.orders, spare_counters)
         self._server: StatusServer | None = None
         self._calls: deque[Callable[[], object]] = deque()
         self._wake: Callable[[], object] = lambda: None
-        self._stop_wanted = False
+        self._stop_wanted_at: float | None = None
+        self._kept_up_at = time.monotonic()
 
     def __enter__(self) -> Self:
         with ExitStack() as held:
@@ -68,13 +84,14 @@ class Live:
             self._wake = capture.wake
             held.callback(setattr, self, "_wake", lambda: None)
             self._began_ns = capture.zero_ns
-            outbox = Outbox(self._folder, InThread("orders"), lambda: self._wake())
-            held.callback(outbox.close)
             self.recorder = Recorder(
-                self._config.recordings, self._config.recordings_limit, InThread("recording")
+                self._config.recordings, self._config.recordings_limit, self._thread("recording")
             )
             held.callback(self.recorder.close, RECORDING_PATIENCE_S)
-            self._loader = InThread("reload")
+            order_writer = AfterRecording(self.recorder, self._thread("orders"))
+            outbox = Outbox(self._folder, order_writer, lambda: self._wake())
+            held.callback(outbox.close)
+            self._loader = self._thread("reload")
             held.callback(self._loader.close, 0)
             self.loop = self._make_loop(self._config, self._program, capture, outbox, self.recorder)
             held.callback(self.loop.lights.switch_off)
@@ -86,26 +103,27 @@ class Live:
         self._held.close()
 
     def run(self) -> None:
-        """Return once stopped. RigError if an order could not be written."""
+        """Return once stopped. RigError, saying what, if anything was lost."""
         try:
             self._listen()
             self._notifier.ready()
-            while not self._stop_wanted:
+            while self._stop_wanted_at is None:
                 self._turn()
                 while self._calls:
                     self._calls.popleft()()
             self._notifier.stopping()
             self._settle()
-            self.loop.finish()
+            self.loop.finish(self._is_out_of_time)
         finally:
             self.loop.judging = False  # even after an error, what has been decided gets written
             self.loop.runner.close()
             if self._server:
                 self._server.close()
-            self._write_pending_orders()
+            self._close_files()
 
     def stop(self) -> None:
-        self._stop_wanted = True
+        if self._stop_wanted_at is None:
+            self._stop_wanted_at = time.monotonic()
         self._wake()
 
     def call(self, job: Callable[[], object]) -> None:
@@ -132,6 +150,19 @@ class Live:
         uptime_ns = self.loop.capture.zero_ns + self.loop.horizon_ns - self._began_ns
         return status_of(self.loop, backend, uptime_ns, self.reload_error)
 
+    def _thread(self, name: str) -> InThread:
+        def failed(failure: str) -> None:
+            self._failures.append(failure)
+            self._wake()
+
+        return InThread(name, failed)
+
+    def _is_out_of_time(self) -> bool:
+        if self._stop_wanted_at is None:
+            return False
+        patience = self._stop_wanted_at + BACKLOG_PATIENCE_S, self._kept_up_at + LAST_LINES_PATIENCE_S
+        return time.monotonic() > max(patience)
+
     def _listen(self) -> None:
         if self._status_socket:
             try:
@@ -156,6 +187,8 @@ class Live:
             waiting.register(descriptor, events)
         readable = dict(waiting.poll(None if timeout_s is None else timeout_s * 1000))
         loop.step()
+        if not loop.is_behind and loop.capture.now_ns() - loop.horizon_ns < KEEPING_UP_NS:
+            self._kept_up_at = time.monotonic()
         if self._server and self._server.fileno() in readable:
             self._server.answer(self.status)
 
@@ -171,16 +204,18 @@ class Live:
     def _settle(self) -> None:
         """Judge the presses that have been made, although their debounce time has not yet passed."""
         asked_ns = self.loop.capture.now_ns()
-        while self.loop.horizon_ns <= asked_ns:
+        while self.loop.horizon_ns <= asked_ns and not self._is_out_of_time():
             self._turn(asked_ns + 1)
         give_up_ns = max(asked_ns, self.loop.settled_ns()) + LONGEST_SETTLING_NS
         while self.loop.horizon_ns < (until_ns := min(self.loop.settled_ns(), give_up_ns)):
+            if self._is_out_of_time():
+                return
             self._turn(until_ns)
 
     def _change_over(self, program: Program, done: Callable[[Exception | None], object]) -> None:
         self._settle()
         try:
-            self.loop.reload(program)
+            self.loop.reload(program, self._is_out_of_time)
         except (InputError, RigError) as error:
             self._reloaded(error, done)
         else:
@@ -193,18 +228,39 @@ class Live:
         self._notifier.ready()
         done(error)
 
-    def _write_pending_orders(self) -> None:
+    def _close_files(self) -> None:
+        unwritten = self._write_pending_orders()
+        self.loop.lights.switch_off()
+        self.recorder.close(RECORDING_PATIENCE_S)
+        if losses := [*self.loop.losses(), *self.recorder.losses(), *unwritten]:
+            recording = [f"Recording: {self.recorder.path}"] if self.recorder.path else []
+            raise RigError("\n".join([f"stopped although {losses[0]}", *losses[1:], *recording]))
+
+    def _write_pending_orders(self) -> list[str]:
+        """Returns what there is to say of those that were given up on."""
         outbox = self.loop.outbox
         written, since = outbox.written, time.monotonic()
+        excess_until = (self._stop_wanted_at or since) + EXCESS_PATIENCE_S
         self.loop.step()
         while outbox:
             if outbox.written > written:
                 written, since = outbox.written, time.monotonic()
                 self._notifier.progress(time.monotonic_ns())
             if time.monotonic() - since > (PATIENCE_WITH_ERRORS_S if outbox.failing else PATIENCE_S):
-                orders = encode_jsonl(outbox.unwritten()).decode().rstrip()
-                raise RigError(
-                    f"stopped although {outbox.fault or 'the disk is slow'}\nNot written:\n{orders}"
-                )
+                return [_unwritten(outbox, "the disk is slow")]
+            if not outbox.urgent and time.monotonic() > excess_until:
+                return [_unwritten(outbox, "a rule made orders faster than the disk took them")]
             time.sleep(0.002)
             self.loop.step()
+        return []
+
+
+def _unwritten(outbox: Outbox, reason: str) -> str:
+    orders = outbox.unwritten()
+    listed = encode_jsonl(orders[:MAX_ORDERS_LISTED]).decode().rstrip()
+    more = f"\nand {len(orders) - MAX_ORDERS_LISTED} more" if len(orders) > MAX_ORDERS_LISTED else ""
+    return f"{outbox.fault or reason}\nNot written:\n{listed}{more}"
+
+
+def _new_seed() -> int:
+    return int.from_bytes(os.urandom(6))  # few enough bits for any reader of JSON

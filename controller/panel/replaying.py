@@ -28,7 +28,7 @@ def show(arguments: Namespace, replay: Replay, program: Program) -> int:
         "--html": arguments.panel and arguments.html is not None,
         "--count": arguments.count,
         "--orders": arguments.orders,
-        "--workers": arguments.workers != 1,
+        "--workers": arguments.workers not in (None, 1),
         "--format": arguments.format != "text",
     }
     for option, is_given in others.items():
@@ -57,7 +57,7 @@ def _write_page(path: str, replay: Replay, program: Program, options: Options) -
     _say(f"Wrote {path}")
     if step_page.failed:
         _say("keyrig: a rule went wrong while running; the page says where")
-    return int(step_page.failed)
+    return int(step_page.failed or bool(replay.faults))
 
 
 def _serve(port: int | None, replay: Replay, program: Program, options: Options) -> int:

@@ -60,29 +60,33 @@ class _Cut(Exception):
 
 
 def replay_steps(replay: Replay, program: Program, options: Options, wanted: StepRange) -> StepPage:
+    header = replay.header
     title = shown(os.path.basename(replay.name))
     step_page = StepPage(describe_rig(program.catalog.setup, title, options.explain), wanted.steps)
     with (
-        _SteppedRunner(program, replay.start_ns, options, step_page, wanted) as runner,
+        _SteppedRunner(program, replay, options, step_page, wanted) as runner,
         closing(runner.raw_lines),
     ):
         try:
             with suppress(_Cut):
                 runner.take("The rules have started")
                 replay.run(runner, options.until_ns, pieces=runner.lines_of)
+                runner.take_late_records()
         except InputError as error:
             step_page.error = str(error)
         if step_page.next is None and not step_page.frames:
             runner.take("The run has ended", anyway=True)
-    step_page.notes = replay.notes
+    step_page.notes = replay.notes + replay.faults
+    if header and replay.check and (not header.has_start or replay.check.differs_at_ns is not None):
+        step_page.notes.append("What the rules are shown to hold is the replay's, and may not be the run's")
     return step_page
 
 
 class _SteppedRunner(Runner):
     def __init__(
-        self, program: Program, start_ns: int, options: Options, step_page: StepPage, wanted: StepRange
+        self, program: Program, replay: Replay, options: Options, step_page: StepPage, wanted: StepRange
     ) -> None:
-        setup = program.catalog.setup
+        setup, start_ns = program.catalog.setup, replay.start_ns
         self._step_page, self._wanted = step_page, wanted
         self._history = History(setup)
         self._now_ns = start_ns
@@ -91,16 +95,26 @@ class _SteppedRunner(Runner):
         self._line = b""
         pulses = {name: options.led_ns.get(name, DEFAULT_LED_NS) for name in setup.leds}
         self._lights = Lights(pulses, lambda name, lit: None, self._led_shown)
-        super().__init__(program, self._record, explain=options.explain, near_misses=True, start_ns=start_ns)
+        self._has_new_records = False
+        sink = replay.checked(program, self._record)
+        super().__init__(
+            program, sink, explain=options.explain, near_misses=True, start_ns=start_ns, seed=replay.seed
+        )
         watch_contacts(self, self._history.add)
         self.raw_lines = RawLines(program.catalog, start_ns, self._history.add)
 
     def lines_of(self, data: bytes) -> Iterator[bytes]:
+        self.take_late_records()
         for piece in data.splitlines(keepends=True):
             self._line = (self._line + piece)[: 4 * MAX_TEXT_CHARACTERS]
             yield piece
             if piece.endswith((b"\n", b"\r")):
                 self._line = b""
+
+    def take_late_records(self) -> None:
+        """A recording's results come out at their mark, between two steps."""
+        if self._has_new_records:
+            self.take()
 
     def feed(self, batch: object) -> None:
         self.raw_lines.peek(batch)
@@ -123,6 +137,7 @@ class _SteppedRunner(Runner):
 
     def take(self, says: str = "", *, line: bytes = b"", anyway: bool = False) -> None:
         """One step is over. With nothing to say, it makes a frame only if something can be seen to change."""
+        self._has_new_records = False
         self._lights.step(self._now_ns, fault=False)
         step, step_page, wanted = self._step, self._step_page, self._wanted
         self._step += 1
@@ -159,6 +174,7 @@ class _SteppedRunner(Runner):
             self.take()
 
     def _record(self, record: Record) -> None:
+        self._has_new_records = True
         if isinstance(record, Led):
             self._lights.request(record.name, record.state, self._now_ns)
         else:

@@ -6,11 +6,17 @@ import stat
 from collections.abc import Callable, Iterable
 
 from keyrig.rules import _lines
+from keyrig.rules.plan.durations import format_seconds
+from keyrig.rules.plan.program import Program
+from keyrig.rules.records import Record
+from keyrig.rules.run.recorded_run import RecordedRun
+from keyrig.rules.run.replay_check import ReplayCheck
 from keyrig.rules.run.runner import Runner
-from keyrig.rules.run.virtual_time import VirtualTime
+from keyrig.rules.run.virtual_time import RUN_ON_NS, VirtualTime
 from keyrig.rules.timeline import evt as evt_format
 from keyrig.rules.timeline.header import Header, read_header
 from keyrig.rules.timeline.lines import BYTE_ORDER_MARK, NEWLINE, LineReader
+from keyrig.rules.timeline.results import GAP, NEXT
 from keyrig.rules.timeline.timeline import TimelineReader
 
 # Below this, starting a thread costs more than it saves.
@@ -22,7 +28,7 @@ Cutter = Callable[[bytes], Iterable[bytes]]
 
 
 class Replay:
-    """Reads enough of `file` to know how the rules must start: `header` and `start_ns`.
+    """Reads enough of `file` to know how the rules must start: `header`, `start_ns` and `seed`.
 
     A recording that is cut into parts is followed through the folder of `name`.
     """
@@ -30,7 +36,9 @@ class Replay:
     def __init__(self, file: File, name: str, evt: bool = False) -> None:
         self.name = name
         self.notes: list[str] = []  # what was passed over, for the user to know
+        self.faults: list[str] = []  # why the results are not all of a recorded run, rebuilt
         self.header: Header | None = None
+        self.check: ReplayCheck | None = None
         self.evt = evt
         self._file = file
         self._head = bytearray()
@@ -39,8 +47,19 @@ class Replay:
         else:
             self.header = read_header(self._first_line(lambda line: not line.strip()), name)
             self.start_ns = self.header.start_ns if self.header else 0
+        self.seed = self.header.seed if self.header else 0
         if not self._head:
             self.notes.append(f"{name} is empty")
+
+    def checked(self, program: Program, sink: Callable[[Record], object]) -> Callable[[Record], object]:
+        """The sink for the runner. With a recording's own rules, it lets only the run's results through."""
+        header = self.header
+        if not header or not header.has_results or program.catalog.setup != header.setup:
+            return sink
+        if [(s.name, s.text) for s in program.sources] != [(s.name, s.text) for s in header.rules]:
+            return sink
+        self.check = ReplayCheck(sink, header.has_start)
+        return self.check.take
 
     def run(
         self,
@@ -58,6 +77,9 @@ class Replay:
         if until_ns is not None and until_ns < self.start_ns:
             until_ns += self.start_ns
         time = VirtualTime(runner, until_ns, is_recording=self.header is not None)
+        has_marks = self.header and self.header.has_results
+        recorded = RecordedRun(runner, time, until_ns, self.check) if has_marks else None
+        self._note_missing_start()
         part, start_ns, until_ns = self, self.start_ns, time.read_until_ns
         try:
             while True:
@@ -65,16 +87,59 @@ class Replay:
                     runner.program.catalog, runner.feed, part.name, start_ns=start_ns, until_ns=until_ns
                 )
                 try:
-                    part._feed(reader, before_waiting, pieces)
+                    part._feed(reader, before_waiting, pieces, recorded)
                 finally:
                     self.notes += reader.notes
-                if reader.ended or reader.stopped or not (following := part._next_part()):
+                is_over = reader.ended or reader.stopped or (recorded and recorded.is_cut_short)
+                if is_over or not (following := part._next_part()):
                     break
                 part, start_ns = following, reader.last_ns
+                if recorded:
+                    recorded.comments.begin_part()
         finally:
             if part is not self:
                 part._file.close()
+        if recorded:
+            recorded.end(reader)
+            self._note_difference()
+            self._note_ending(part, recorded)
+            return
+        if self.header and not is_over:
+            self.notes.append(
+                f"{part.name}: the recording has no stop, and version 1 does not say how far its run got. "
+                f"Time runs on{f' for {RUN_ON_NS / 1e9:g} s' if until_ns is None else ''}, "
+                "so the last results may not be the run's"
+            )
         time.end(reader.last_ns, has_stopped=reader.stopped and not reader.ended)
+
+    def _note_missing_start(self) -> None:
+        if self.header and not self.header.has_start:
+            outcome = (
+                "The results are those that the run recorded, with no misses"
+                if self.check
+                else "The rules start afresh here, so the results may not be the run's"
+            )
+            self.notes.append(f"{self.name}: this file lacks the start of its run. {outcome}")
+
+    def _note_difference(self) -> None:
+        if self.check and (t_ns := self.check.differs_at_ns) is not None:
+            self.faults.append(
+                f"{self.name}: the replay differs from the live run at {format_seconds(t_ns)} s, so from "
+                "there on the results are those that the run recorded. Has the file been changed, did "
+                "another keyrig make it, or did a worker die? To judge its lines afresh, "
+                "delete line 1 and name the rules"
+            )
+
+    def _note_ending(self, last: "Replay", recorded: RecordedRun) -> None:
+        assert last.header
+        self.notes += [f"{last.name}: {note}" for note in recorded.notes()]
+        if recorded.is_cut_short:
+            return
+        end = f"{last.name}: the results end at {format_seconds(recorded.judged_ns)} s, but the run went on"
+        if recorded.comments.ending == NEXT:
+            self.faults.append(f"{end} in {last.header.next}, which is missing. Keep the parts in one folder")
+        elif recorded.comments.ending == GAP:
+            self.faults.append(f"{end} while its disk took no lines. A later recording may have the rest")
 
     def _read(self) -> bytes:
         while (data := self._file.read(_READ_BYTES)) is None:  # a pipe that its maker left non-blocking
@@ -99,17 +164,31 @@ class Replay:
                 return bytes(self._head[start:]).removeprefix(BYTE_ORDER_MARK)
             self._head += data
 
-    def _feed(self, reader: LineReader, before_waiting: Callable[[], object], pieces: Cutter | None) -> None:
+    def _feed(
+        self,
+        reader: LineReader,
+        before_waiting: Callable[[], object],
+        pieces: Cutter | None,
+        recorded: RecordedRun | None,
+    ) -> None:
+        def feed(data: bytes) -> None:
+            for piece in pieces(data) if pieces else (data,):
+                reader.feed(piece)
+
         is_big = not pieces and isinstance(self._file, io.FileIO) and _is_big_file(self._file.fileno())
         data, self._head = bytes(self._head), bytearray()
         while data:
-            for piece in pieces(data) if pieces else (data,):
-                reader.feed(piece)
-            if reader.ended or (is_big and reader.feed_file(self._file.fileno())):
-                break
+            if recorded:
+                if not recorded.feed(reader, feed, data):
+                    break
+            else:
+                feed(data)
+                if reader.ended or (is_big and reader.feed_file(self._file.fileno())):
+                    break
             before_waiting()
             data = self._read()
-        reader.close()
+        if not (recorded and recorded.is_cut_short):
+            reader.close()
 
     def _next_part(self) -> "Replay | None":
         if not self.header or not self.header.next or not os.path.isfile(self.name):
@@ -119,7 +198,7 @@ class Replay:
             return None
         self._file.close()
         following = Replay(io.FileIO(path), path)
-        if following.header and following.header.part > self.header.part:
+        if following.header and following.header.part > self.header.part and following.seed == self.seed:
             return following
         following._file.close()
         return None

@@ -27,6 +27,10 @@ class VirtualTime:
             self.read_until_ns = min(until_ns + longest_burst_ns, _core.MAX_TIME_NS)
             runner.contacts.stop_at(until_ns)
 
+    def pass_to(self, to_ns: int) -> None:
+        """Nothing stamped before `to_ns` is still to come."""
+        self._runner.advance(to_ns if self.read_until_ns is None else min(to_ns, self.read_until_ns))
+
     def end(self, last_ns: int, has_stopped: bool = False) -> None:
         """`last_ns` is the stamp of the last event. With `has_stopped`, no more time passes after it."""
         if has_stopped:

@@ -3,35 +3,51 @@
 import re
 
 import msgspec
+from msgspec.structs import replace
 
 from keyrig.rules.errors import InputError, Source, printable
 from keyrig.rules.plan.catalog import Setup
 from keyrig.rules.plan.durations import MAX_DURATION_NS
 from keyrig.rules.plan.types import SCALARS
 
-VERSION = 1
+VERSION = 2
 _LATEST_START_NS = 9 * 10**18
 _START = re.compile(rb'(?:\xef\xbb\xbf)?\s*"?#keyrig\s+(?=\{)')
-# A spreadsheet cuts the header into cells, and would take such a piece of a rule for a formula.
+# A spreadsheet cuts a comment into cells, and would take such a piece of its text for a formula.
 _FORMULA = re.compile(rb'(?:(?<=[,;])|(?<=[,;]"))[-+=@]')
 
 
-class _Versioned(msgspec.Struct, frozen=True, kw_only=True):
-    version: int = VERSION
+class _Versioned(msgspec.Struct, frozen=True):
+    version: int = 1
 
 
-class Header(_Versioned, frozen=True):
+class Header(msgspec.Struct, frozen=True):
     setup: Setup
-    start_ns: int = 0  # when the rules were loaded
+    start_ns: int = 0  # where this file begins
     rules: list[Source] = []
     part: int = 1
     next: str = ""  # the file, in the same folder, where the run goes on if this one has no keyrig.Stop
+    seed: int = 0
+    workers: int = 1
+    version: int = VERSION
+
+    @property
+    def has_results(self) -> bool:
+        return self.version >= 2
+
+    @property
+    def has_start(self) -> bool:
+        """Whether the file begins where its run began."""
+        return self.part == 1 and self.start_ns == 0
 
 
 def header_line(header: Header) -> bytes:
     version_first = {"version": header.version} | msgspec.structs.asdict(header)
-    text = _FORMULA.sub(lambda sign: b"\\u%04x" % ord(sign[0]), msgspec.json.encode(version_first))
-    return b"#keyrig %b\n" % text
+    return b"#keyrig %b\n" % without_formulas(msgspec.json.encode(version_first))
+
+
+def without_formulas(json: bytes) -> bytes:
+    return _FORMULA.sub(lambda sign: b"\\u%04x" % ord(sign[0]), json)
 
 
 def is_header(line: bytes) -> bool:
@@ -57,6 +73,8 @@ def read_header(line: bytes, name: str) -> Header | None:
             hint="A spreadsheet does that when it saves a recording. Copy line 1 back from the original, "
             "or delete it and name the rules and --config.",
         ) from None
+    if version < 2:  # that run had no limits, so its replay has none
+        return replace(header, version=version, setup=replace(header.setup, steps_per_second=0, memory_mb=0))
     return header
 
 
@@ -65,6 +83,10 @@ def _check(header: Header) -> None:
     sound = {
         "start_ns": 0 <= header.start_ns <= _LATEST_START_NS,
         "next": header.next.isprintable() and "/" not in header.next,
+        "seed": 0 <= header.seed < 2**63,
+        "workers": header.workers >= 1,
+        "setup.steps_per_second": 0 <= setup.steps_per_second < 2**63,
+        "setup.memory_mb": 0 <= setup.memory_mb < 2**40,
         "setup.inputs": all(
             name.isprintable() and 0 <= ns <= MAX_DURATION_NS for name, ns in setup.inputs.items()
         ),

@@ -4,6 +4,7 @@ import errno
 import os
 import pty
 import random
+import re
 import shutil
 
 import pytest
@@ -51,8 +52,8 @@ def test_a_recording_is_its_header_and_then_exactly_what_was_judged(virtual_rig)
     rig.stop()
     header, lines = rig.recorder.path.read_bytes().split(b"\n", 1)
     assert rig.recorder.path.name == "00001-20270102-120000.csv"
-    assert header.startswith(b"#keyrig {") and b'"version":1' in header
-    assert lines == rig.lines
+    assert header.startswith(b"#keyrig {") and b'"version":2' in header
+    assert re.sub(rb"(?m)^#.*\n", b"", lines) == rig.lines
     assert lines.decode().splitlines() == [
         f"0.000000000,keyrig.Clock,{NOON_NS},0",
         "0.000000000,key_a,is_off",
@@ -60,6 +61,7 @@ def test_a_recording_is_its_header_and_then_exactly_what_was_judged(virtual_rig)
         "0.000000000,fire,is_off",
         "0.250000000,fire,on",
         "0.300000000,fire,off",
+        "#ended 0.350000000 0 00000000 0",
         "0.350000000,keyrig.Stop",
     ]
 
@@ -89,7 +91,7 @@ def test_a_long_run_keeps_within_the_limit_and_what_is_left_replays(virtual_rig)
         rig.advance(6)
         assert sum(path.stat().st_size for path in files(rig)) <= 40_000
     rig.stop()
-    assert not rig.recorder.path.exists()
+    assert rig.recorder.path == files(rig)[0] and "-part" in rig.recorder.path.name
     orders = [record for record in replayed(files(rig)[0]) if isinstance(record, Order)]
     assert len(orders) > 10
     assert orders == rig.of_kind(Order)[-len(orders) :]
@@ -149,12 +151,11 @@ def test_a_torn_last_line_loses_only_itself(virtual_rig, tmp_path):
     rig.set("fire", True)
     rig.advance(0.1)
     whole = rig.recorder.path.read_bytes()
-    last = b"0.500000000,fire,on\n"
-    assert whole.endswith(last)
-    for lost in range(len(last) + 1):
-        (tmp_path / "torn.csv").write_bytes(whole[: len(whole) - lost])
+    mark_ends = whole.index(b"\n", whole.index(b"#judged 0.52")) + 1
+    for size in range(whole.index(b"0.500000000,fire,on"), len(whole) + 1):
+        (tmp_path / "torn.csv").write_bytes(whole[:size])
         orders = [record for record in replayed(tmp_path / "torn.csv") if isinstance(record, Order)]
-        assert orders == rig.of_kind(Order)[: 1 if lost else 2]
+        assert orders == rig.of_kind(Order)[: 1 if size < mark_ends else 2]
 
 
 def test_the_card_is_synced_for_an_order_and_at_the_end_only(virtual_rig, mocker):

@@ -167,8 +167,9 @@ def test_an_evt_file_that_begins_at_a_small_time_starts_at_zero(replay):
 
 
 def recording(lines, **keys):
+    """Of version 1, which has no marks to check a replay against."""
     rules = [Source("pedal.epl", "ON pedal THEN PRINT('recorded')")]
-    return header_line(Header(Setup({"pedal": 50_000_000}), rules=rules, **keys)) + lines.encode()
+    return header_line(Header(Setup({"pedal": 50_000_000}), rules=rules, version=1, **keys)) + lines.encode()
 
 
 def test_a_recording_brings_its_wiring_and_rules_and_the_command_line_overrides_them(replay):

@@ -29,12 +29,20 @@ class Stuck:
         return not self.jobs
 
 
-def replayed(path):
-    """Every record that a recording gives, with nothing but the file to go on."""
-    records = []
+def replay_of(path, until_ns=None):
+    """A recording replayed with nothing but the file to go on. It has `records`, `notes` and `faults`."""
     with open(path, "rb", buffering=0) as file:
         replay = Replay(file, str(path), evt=False)
+        replay.records = []
         program = load(replay.header.rules, replay.header.setup)
-        with Runner(program, records.append, start_ns=replay.start_ns, near_misses=True) as runner:
-            replay.run(runner)
-    return records
+        sink = replay.checked(program, replay.records.append)
+        with Runner(program, sink, start_ns=replay.start_ns, near_misses=True, seed=replay.seed) as runner:
+            replay.run(runner, until_ns)
+    return replay
+
+
+def replayed(path):
+    """Every record that a recording gives. They are rebuilt, if it has its start."""
+    replay = replay_of(path)
+    assert replay.check.differs_at_ns is None
+    return replay.records

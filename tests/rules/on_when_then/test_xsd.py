@@ -134,6 +134,8 @@ def test_without_the_library_the_message_says_what_to_install(rules, monkeypatch
 def test_a_recording_replays_without_the_schema(rules):
     path = rules(SCHEMA(SIMPLE), "STREAM Player FROM 'player.xsd' ON Player THEN PRINT(Player.Name)")
     program = load([path])
-    recording = header_line(Header(program.catalog.setup, rules=program.sources)) + b"1,Player,Ada\n"
+    recording = (
+        header_line(Header(program.catalog.setup, rules=program.sources, version=1)) + b"1,Player,Ada\n"
+    )
     path.with_name("player.xsd").unlink()
     assert [record.text for record in replay_text(recording)] == ["Ada"]
