@@ -2,9 +2,10 @@
 
 import re
 from bisect import bisect_left
+from itertools import pairwise
 
-from keyrig.rules.records import Order
-from tests.controller.virtual_rig import replayed
+from keyrig.rules.records import Miss, Order
+from tests.controller.virtual_rig import replay_of
 from tests.models import two_key
 from tests.models.two_key import DEBOUNCE_NS, SECOND
 
@@ -25,8 +26,39 @@ def each_order_is_on_disk_once(world):
 
 
 def replay_equals_live(world):
-    recordings = sorted(path for path in world.recorder.path.parent.iterdir() if "-part" not in path.name)
-    assert [record for path in recordings for record in replayed(path)] == world.records
+    """Unless the rig has said that the recording is incomplete. It then gives the start of the run."""
+    replays = _replays(world.recorder.folder, world)
+    if not (world.script.last_fault and world.recorder.losses()):
+        assert [record for replay in replays for record in replay.records] == world.records
+        assert not [replay.faults for replay in replays if replay.faults]
+
+
+def a_killed_run_replays_to_what_it_had_decided(world):
+    for number, kill in enumerate(world.kills):
+        folder = world.recorder.folder.with_name(f"killed-{number}")
+        folder.mkdir()
+        for name, content in kill.files.items():
+            (folder / name).write_bytes(content)
+        replays = _replays(folder, world)
+        records = [record for replay in replays for record in replay.records]
+        results, decided = _results(records), _results(world.records[: kill.records])
+        assert results == decided[: len(results)]
+        orders = sum(isinstance(result, Order) for result in results)
+        waiting = re.findall(r"may have none: ([0-9]+)", "".join(n for each in replays for n in each.notes))
+        assert orders - sum(map(int, waiting)) <= kill.order_files
+        if kill.recorder_kept_up:
+            assert orders >= kill.order_files
+            assert records == world.records[: kill.records] or not kill.is_between_steps
+
+
+def a_pruned_recording_gives_only_the_runs_results(world):
+    later_parts = sorted(world.recorder.folder.glob("00001-*-part*"))
+    if later_parts and not world.script.last_fault:
+        replay = replay_of(later_parts[len(later_parts) // 2])
+        results, decided = _results(replay.records), _results(_runs(world)[0])
+        assert replay.records == results
+        assert results == decided[len(decided) - len(results) :]
+        assert "lacks the start" in replay.notes[0]
 
 
 def a_held_key_never_fires_twice(world):
@@ -81,10 +113,31 @@ INVARIANTS = (
     orders_are_the_models,
     each_order_is_on_disk_once,
     replay_equals_live,
+    a_killed_run_replays_to_what_it_had_decided,
+    a_pruned_recording_gives_only_the_runs_results,
     a_lit_led_has_its_order_on_disk,
     the_led_is_off_after_a_stop,
     no_line_or_observer_failed,
 )
+
+
+def _replays(folder, world):
+    """One for each run that has a file. Each has rebuilt its run as far as it goes."""
+    paths = sorted(path for path in folder.glob("*") if "-part" not in path.name and path.stat().st_size)
+    replays = [replay_of(path) for path in paths]
+    for replay, records in zip(replays, _runs(world), strict=False):
+        results = _results(replay.records)
+        assert replay.check.differs_at_ns is None
+        assert results == _results(records)[: len(results)]
+    return replays
+
+
+def _runs(world):
+    return [world.records[start:end] for start, end in pairwise([*world.run_starts, None])]
+
+
+def _results(records):
+    return [record for record in records if not isinstance(record, Miss)]
 
 
 def _model_orders(stretch, world):

@@ -23,6 +23,9 @@ class Script:
     held_at_start: list
     has_feed: bool
     through_kernel: bool  # edges come as a line request's records, and not from the mock pins' callbacks
+    has_short_parts: bool = False
+    is_sliced: bool = False  # the loop judges as little as it can at each step
+    last_fault: tuple = ()  # of the recorder, which is never mended
     moves: list = field(default_factory=list)  # (stamp_ns, a method of World, *arguments), in order
 
 
@@ -52,6 +55,12 @@ def script_of(seed):
         moves.append((moment(), "flood_edges", rng.choice(INPUTS), FLOOD_EDGES))
     if script.has_feed:
         moves += _serial(rng, moment, flood=rare == SERIAL_FLOOD)
+    for chance, trouble in RECORDING_TROUBLES:
+        while rng.random() < chance:
+            moves += trouble(rng, moment())
+    script.has_short_parts = rng.random() < 0.15
+    script.is_sliced = rare not in (RING_OVERFLOW, SERIAL_FLOOD) and rng.random() < 0.3
+    script.last_fault = _recorder_fault(rng) if rng.random() < 0.05 else ()
     script.moves = sorted(moves, key=lambda move: move[0])
     return script
 
@@ -109,6 +118,24 @@ def _disk_fault(rng, at_ns):
     ]
 
 
+def _kill(rng, at_ns):
+    """Between two steps, or in the middle of one, after so many calls to the disk or at an order's file."""
+    if rng.random() < 0.2:
+        return [(rng.choice([1, at_ns]), "kill_at_order_file")]
+    return [(at_ns, "kill", rng.choice([0, rng.randint(1, 4), rng.randint(1, 30)]))]
+
+
+def _recorder_fault(rng):
+    calls = rng.choice([["writev"], ["writev"], ["fsync"], ["writev", "fsync", "fstat"]])
+    return calls, rng.choice([0.2, 0.5, 1]), rng.choice([errno.EIO, errno.ENOSPC])
+
+
+def _recorder_fails(rng, at_ns):
+    mended_ns = at_ns + rng.choice([50 * MS, 2 * SECOND])
+    return [(at_ns, "fail_recorder", *_recorder_fault(rng)), (mended_ns, "mend_disk")]
+
+
+RECORDING_TROUBLES = ((0.5, _kill), (0.2, _recorder_fails))
 TROUBLES = (
     (0.3, _noise),
     (0.3, _stall),

@@ -48,6 +48,9 @@ def simulate(seed, show=False):
     return Counter(move[1] for move in script.moves) + Counter(
         {f"orders_in_{script.language}": len(world.of_kind(Order))} if len(world.stretches) == 1 else {},
         scenarios=1,
+        killed=len(world.kills),
+        sliced=script.is_sliced,
+        incomplete=bool(world.recorder.losses()),
         orders=len(world.of_kind(Order)),
         misses=len(world.of_kind(Miss)),
         edges_lost=world.capture.counters().edges.lost,

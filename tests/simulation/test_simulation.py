@@ -8,6 +8,7 @@ from keyrig.hw.capture import Batch, Capture
 from keyrig.hw.pins import Pins
 from keyrig.live import loop
 from keyrig.live.lights import Lights
+from keyrig.rules.run.replay_check import ReplayCheck
 from keyrig.storage import orders
 from keyrig.storage.outbox import Outbox
 from keyrig.storage.recorder import Recorder
@@ -20,6 +21,7 @@ EVERY_KIND = (
     *("orders", "misses", "readings", "edges_lost", "faults_shown", "flip", "stall", "flood_edges"),
     *("fast_bounce", "stop_reading", "unplug_chip", "unplug_board", "step_clock", "fail_calls", "hang"),
     *("reload", "orders_in_toml", "orders_in_epl", "orders_in_mon"),
+    *("killed", "sliced", "incomplete", "fail_recorder"),
 )
 
 
@@ -102,6 +104,18 @@ def leave_releases_out_of_the_recording(patch):
     wrap(patch, Recorder, "add", lambda real, me, lines: real(me, re.sub(rb".*,off\n", b"", lines) or b"\n"))
 
 
+def write_orders_before_their_marks(patch):
+    wrap(patch, loop.Loop, "_mark", lambda real, me: len(me.outbox) or real(me))
+
+
+def hide_an_incomplete_recording(patch):
+    patch.setattr(Recorder, "losses", lambda me: [])
+
+
+def show_results_before_their_marks(patch):
+    wrap(patch, ReplayCheck, "take", lambda real, me, record: me._sink(record))
+
+
 def light_before_the_order_is_written(patch):
     patch.setattr(Outbox, "_leds_at_back", lambda me: me._free_leds)
 
@@ -131,6 +145,9 @@ BREAKAGES = [
     (forget_presses_when_the_clock_steps, "orders_are_the_models"),
     (write_again_after_a_failed_sync, "each_order_is_on_disk_once"),
     (leave_releases_out_of_the_recording, "replay_equals_live"),
+    (hide_an_incomplete_recording, "replay_equals_live"),
+    (write_orders_before_their_marks, "a_killed_run_replays_to_what_it_had_decided"),
+    (show_results_before_their_marks, "a_pruned_recording_gives_only_the_runs_results"),
     (light_before_the_order_is_written, "a_lit_led_has_its_order_on_disk"),
     (skip_the_sync, "a_lit_led_has_its_order_on_disk"),
     (leave_the_led_on, "the_led_is_off_after_a_stop"),

@@ -5,6 +5,7 @@ import random
 import re
 import time
 from dataclasses import dataclass, field
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -13,15 +14,18 @@ from keyrig.hw.specs import FeedSpec
 from keyrig.live.clock import WallTime
 from keyrig.rules.languages.loading import load
 from keyrig.rules.records import Order
+from keyrig.storage import recorder
 from keyrig.testing.virtual_rig import VirtualRig
 from tests.controller.virtual_rig import Stuck
 from tests.controller.watched_disk import WatchedDisk
 from tests.models.gpio_kernel import LARGEST_QUEUE, RISING, LineRequest
 from tests.models.two_key import DEBOUNCE_NS, SECOND
+from tests.simulation.recorder_disk import RecorderDisk
 from tests.simulation.rules import rule_in
 from tests.simulation.script import INPUTS
 
 MAX_LINE = 1024
+SHORT_PART_BYTES = 400
 PLAIN = config.load(None)
 WITH_FEED = replace(PLAIN, feeds={"oven": FeedSpec("oven", "/unused", "Oven", {"celsius": "float"})})
 NAMES = {spec.pin: name for name, spec in PLAIN.inputs.items()}
@@ -39,8 +43,20 @@ class Stretch:
     ends_in_reload: bool = False
 
 
+@dataclass
+class Kill:
+    """What SIGKILL would have left at one moment. The run goes on, so that one scenario can have several."""
+
+    files: dict  # the recordings, by name
+    records: int  # how many the rules had put out
+    order_files: int
+    recorder_kept_up: bool
+    is_between_steps: bool
+
+
 class World(VirtualRig):
     def __init__(self, folder, script, patch):
+        self.script = script
         self.levels = {name: name in script.held_at_start for name in INPUTS}
         self.language, self.loaded_ns = script.language, 0
         self.stretches = [Stretch(script.held_at_start, script.language)]
@@ -52,6 +68,11 @@ class World(VirtualRig):
         self.lit_for_ns = []  # whenever the LED was lit and steady: the age of the last durable order
         self.disk = WatchedDisk(patch, folder / "orders")
         self.disks = {"orders": Stuck(), "recordings": Stuck()}
+        self.recorder_disk = RecorderDisk(patch, self._count_call)
+        if script.has_short_parts:
+            patch.setattr(recorder, "PARTS_IN_LIMIT", PLAIN.recordings_limit // SHORT_PART_BYTES)
+        self.run_starts = []  # where in `records` each run begins
+        self.kills, self._calls_until_kills, self._kills_at_order_file = [], [], False
         self.mend_disk()
         self._durable = self._calls_seen = self._stalled_until_ns = 0
         self._durable_ns = self._pipe = self._lines = self._unread = None
@@ -66,8 +87,10 @@ class World(VirtualRig):
             order_disk=self.disks["orders"],
             recording_disk=self.disks["recordings"],
         )
+        self.pins.pin = cache(self.pins.pin)  # gpiozero's search for a pin would take a third of the time
 
     def play(self, script):
+        self.loop.slice_ns = 0 if script.is_sliced else None
         for stamp_ns, move, *arguments in script.moves:
             if stamp_ns > self.now_ns:
                 self._run_threads()
@@ -82,12 +105,16 @@ class World(VirtualRig):
         for _ in range(30):
             if self.outbox:
                 self.advance(0.1)
+        if script.last_fault:
+            self.fail_recorder(*script.last_fault)
 
     def step(self):
         self._run_threads()
         if self._unread:
             self._resume_reading()
         super().step()
+        while self.loop.is_behind:
+            super().step()
         if self._chip_gone and not self.capture.fault:
             self._chip_gone = False
             self._begin_stretch()
@@ -105,6 +132,7 @@ class World(VirtualRig):
             self.told_readings.append((self.loaded_ns + int(whole + part), float(value) if value else None))
 
     def started(self, runner):
+        self.run_starts.append(len(self.records))
         self.loaded_ns = self.now_ns
 
     def reload(self, language):
@@ -246,18 +274,49 @@ class World(VirtualRig):
         rng = random.Random(self.now_ns)
 
         def before(call, name):
+            self._count_call()
             if call in failing and rng.random() < share:
                 raise OSError(code, os.strerror(code))
 
         self.disk.before = before
 
+    def fail_recorder(self, failing, share, code):
+        self.recorder_disk.fail(failing, share, code, random.Random(self.now_ns))
+
+    def kill(self, after_calls):
+        if after_calls:
+            self._calls_until_kills.append(after_calls)
+        else:
+            self._note_kill(is_between_steps=True)
+
+    def kill_at_order_file(self):
+        self._kills_at_order_file = True
+
+    def _count_call(self):
+        if self._kills_at_order_file and [call for call, _ in self.disk.log[-2:-1]] == ["link"]:
+            self._kills_at_order_file = False
+            self._note_kill(is_between_steps=False)
+        if 1 in self._calls_until_kills:
+            self._note_kill(is_between_steps=False)
+        self._calls_until_kills = [calls - 1 for calls in self._calls_until_kills if calls > 1]
+
+    def _note_kill(self, is_between_steps):
+        files = {path.name: path.read_bytes() for path in self.recorder.folder.glob("*")}
+        order_files = len(list(self.outbox.folder.path.glob("*.json")))
+        has_hung = self.disks["recordings"].stuck or self._is_mending
+        kept_up = not (has_hung or self.recorder.trouble)
+        self.kills.append(Kill(files, len(self.records), order_files, kept_up, is_between_steps))
+
     def hang(self, folder):
         self.disks[folder].stuck = True
 
     def mend_disk(self):
-        self.disk.before = lambda call, name: None
+        self.disk.before = lambda call, name: self._count_call()
+        self.recorder_disk.mend()
+        self._is_mending = True
         for disk in self.disks.values():
             disk.free()
+        self._is_mending = False
 
     # The serial board
 
