@@ -4,20 +4,22 @@ import io
 import os
 import stat
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from keyrig.rules import _lines
 from keyrig.rules.plan.durations import format_seconds
 from keyrig.rules.plan.program import Program
 from keyrig.rules.records import Record
-from keyrig.rules.run.recorded_run import RecordedRun
-from keyrig.rules.run.replay_check import ReplayCheck
 from keyrig.rules.run.runner import Runner
 from keyrig.rules.run.virtual_time import RUN_ON_NS, VirtualTime
 from keyrig.rules.timeline import evt as evt_format
 from keyrig.rules.timeline.header import Header, read_header
 from keyrig.rules.timeline.lines import BYTE_ORDER_MARK, NEWLINE, LineReader
-from keyrig.rules.timeline.results import GAP, NEXT
 from keyrig.rules.timeline.timeline import TimelineReader
+
+if TYPE_CHECKING:  # only a recording needs these, and start-up time is most of a short replay
+    from keyrig.rules.run.recorded_run import RecordedRun
+    from keyrig.rules.run.replay_check import ReplayCheck
 
 # Below this, starting a thread costs more than it saves.
 PARSE_AHEAD_FROM_BYTES = 1 << 20
@@ -58,6 +60,8 @@ class Replay:
             return sink
         if [(s.name, s.text) for s in program.sources] != [(s.name, s.text) for s in header.rules]:
             return sink
+        from keyrig.rules.run.replay_check import ReplayCheck
+
         self.check = ReplayCheck(sink, header.has_start)
         return self.check.take
 
@@ -77,8 +81,11 @@ class Replay:
         if until_ns is not None and until_ns < self.start_ns:
             until_ns += self.start_ns
         time = VirtualTime(runner, until_ns, is_recording=self.header is not None)
-        has_marks = self.header and self.header.has_results
-        recorded = RecordedRun(runner, time, until_ns, self.check) if has_marks else None
+        recorded = None
+        if self.header and self.header.has_results:
+            from keyrig.rules.run.recorded_run import RecordedRun
+
+            recorded = RecordedRun(runner, time, until_ns, self.check)
         self._note_missing_start()
         part, start_ns, until_ns = self, self.start_ns, time.read_until_ns
         try:
@@ -130,7 +137,9 @@ class Replay:
                 "delete line 1 and name the rules"
             )
 
-    def _note_ending(self, last: "Replay", recorded: RecordedRun) -> None:
+    def _note_ending(self, last: "Replay", recorded: "RecordedRun") -> None:
+        from keyrig.rules.timeline.results import GAP, NEXT
+
         assert last.header
         self.notes += [f"{last.name}: {note}" for note in recorded.notes()]
         if recorded.is_cut_short:
@@ -169,7 +178,7 @@ class Replay:
         reader: LineReader,
         before_waiting: Callable[[], object],
         pieces: Cutter | None,
-        recorded: RecordedRun | None,
+        recorded: "RecordedRun | None",
     ) -> None:
         def feed(data: bytes) -> None:
             for piece in pieces(data) if pieces else (data,):
