@@ -156,14 +156,23 @@ def _model_orders(stretch, world):
         if at >= stretch.loaded_ns and (not line or line.strip())
     ]
     allowed = [press for press in presses if not world.boards or _is_cool(news, press[0])]
-    if stretch.language != "epl":
+    if stretch.language == "toml":
         return two_key.orders(allowed)
+    if stretch.language == "mon":
+        return [_with_latest_presses(order, presses, allowed) for order in two_key.orders(allowed)]
     made, latest = [], {}
     for stamp, name, _ in presses:
         latest[name] = stamp
         if sum(stamp - at < SECOND for at in latest.values()) == 3 and (stamp, name, None) in allowed:
             made.append((stamp, {name: stamp}))
     return made
+
+
+def _with_latest_presses(order, presses, allowed):
+    """A monitor's order names each input's latest press, even one that the monitor passed over."""
+    order_ns, counted = order
+    passed_over = [press for press in presses if press not in allowed and press[0] < order_ns]
+    return order_ns, counted | {name: stamp for stamp, name, _ in passed_over if stamp > counted[name]}
 
 
 def _events(world):

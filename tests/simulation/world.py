@@ -112,13 +112,17 @@ class World(VirtualRig):
         self._run_threads()
         if self._unread:
             self._resume_reading()
+        self._catch_up()  # with what a reload left, or this step would not look at the pins
         super().step()
-        while self.loop.is_behind:
-            super().step()
+        self._catch_up()
         if self._chip_gone and not self.capture.fault:
             self._chip_gone = False
             self._begin_stretch()
         self._watch_led()
+
+    def _catch_up(self):
+        while self.loop.is_behind:
+            super().step()
 
     def record(self, record):
         super().record(record)
