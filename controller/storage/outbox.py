@@ -1,28 +1,20 @@
-"""Orders on their way to the disk, and the LED requests that wait behind them."""
+"""Writes orders one at a time, tries again when that fails, and lets each LED request follow its order."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable
-
-from msgspec import Struct
+from functools import partial
 
 from keyrig.rules.plan.durations import SECOND_NS
 from keyrig.rules.records import Led, Order
 from keyrig.storage import disk
 from keyrig.storage.background import Background
 from keyrig.storage.orders import OrderFolder, Written
+from keyrig.storage.waiting_orders import MAX_PENDING_ORDERS as MAX_PENDING_ORDERS
+from keyrig.storage.waiting_orders import Pending, WaitingOrders
 
-MAX_PENDING_ORDERS = 10_000
-FLOOD = 100  # orders of one rule, waiting at once
 FIRST_RETRY_NS = SECOND_NS // 10
 LONGEST_RETRY_NS = 2 * SECOND_NS
 STALL_NS = 5 * SECOND_NS  # a write that takes this long is a fault, although it may yet succeed
-
-
-class _Pending(Struct):
-    order: Order
-    unix_ns: int
-    utc_offset_s: int
-    leds: dict[str, Led]  # the last request for each LED that came after this order
 
 
 class Outbox:
@@ -37,10 +29,9 @@ class Outbox:
         self.fault: str | None = None
         self._background = background
         self._wake = wake
-        self._pending: deque[_Pending] = deque()
-        self._free_leds: dict[str, Led] = {}
+        self._pending = WaitingOrders()
         self._last_refused_ns: int | None = None
-        self._outcomes: deque[Written | Exception] = deque()
+        self._outcomes: deque[tuple[Pending, Written | Exception]] = deque()
         self._writing_since_ns: int | None = None
         self._retry_at_ns = 0
         self._retry_after_ns = FIRST_RETRY_NS
@@ -56,37 +47,32 @@ class Outbox:
     @property
     def urgent(self) -> int:
         """How many of the waiting orders are no part of a flood."""
-        counts = Counter(pending.order.rule for pending in self._pending)
-        return sum(count for count in counts.values() if count <= FLOOD)
+        return self._pending.urgent
 
     def unwritten(self) -> list[Order]:
-        return [pending.order for pending in self._pending]
+        return self._pending.orders()
 
     def add_order(self, order: Order, unix_ns: int, utc_offset_s: int) -> None:
-        if len(self._pending) >= MAX_PENDING_ORDERS:
+        if not self._pending.add_order(order, unix_ns, utc_offset_s):
             self.refused += 1
             self.overflowing = True
             self._last_refused_ns = order.t_ns
-            return
-        # A rule may ask for the LED first and the order second. It still means "the order is on disk".
-        ahead = self._leds_at_back()
-        same_moment = [name for name, led in ahead.items() if led.t_ns == order.t_ns]
-        self._pending.append(_Pending(order, unix_ns, utc_offset_s, {n: ahead.pop(n) for n in same_moment}))
+        elif order.t_ns == self._last_refused_ns:
+            self._last_refused_ns = None  # the LED that follows is this order's
 
     def add_led(self, led: Led) -> None:
         if led.t_ns != self._last_refused_ns or led.state == "off":
-            self._leds_at_back()[led.name] = led
+            self._pending.add_led(led)
 
     def step(self, now_ns: int) -> list[Written | Led]:
         """Keep the writing going. Returns the orders now on disk and the LED requests now due, in order."""
-        done: list[Written | Led] = [*self._free_leds.values()]
-        self._free_leds.clear()
+        done: list[Written | Led] = [*self._pending.take_free_leds()]
         while True:
             if self._outcomes:
-                done += self._conclude(self._outcomes.popleft(), now_ns)
+                done += self._conclude(*self._outcomes.popleft(), now_ns)
             elif self._pending and self._writing_since_ns is None and now_ns >= self._retry_at_ns:
                 self._writing_since_ns = now_ns
-                self._background.submit(self._write_first)
+                self._background.submit(partial(self._write, self._pending.next()))
             else:
                 break
         if self._writing_since_ns is not None and now_ns - self._writing_since_ns >= STALL_NS:
@@ -101,18 +87,16 @@ class Outbox:
     def close(self) -> None:
         self._background.close(0)
 
-    def _leds_at_back(self) -> dict[str, Led]:
-        return self._pending[-1].leds if self._pending else self._free_leds
-
-    def _write_first(self) -> None:
-        first = self._pending[0]
+    def _write(self, pending: Pending) -> None:
         try:
-            self._outcomes.append(self.folder.write(first.order, first.unix_ns, first.utc_offset_s))
+            self._outcomes.append(
+                (pending, self.folder.write(pending.order, pending.unix_ns, pending.utc_offset_s))
+            )
         except Exception as error:
-            self._outcomes.append(error)
+            self._outcomes.append((pending, error))
         self._wake()
 
-    def _conclude(self, outcome: Written | Exception, now_ns: int) -> list[Written | Led]:
+    def _conclude(self, pending: Pending, outcome: Written | Exception, now_ns: int) -> list[Written | Led]:
         self._writing_since_ns = None
         if isinstance(outcome, Exception):
             self.fault = f"an order cannot be written to {self.folder.path}: {disk.cause(outcome)}"
@@ -123,4 +107,4 @@ class Outbox:
         self.written += 1
         self.last = outcome
         self.overflowing = self.overflowing and len(self._pending) > 1
-        return [outcome, *self._pending.popleft().leds.values()]
+        return [outcome, *self._pending.remove(pending)]

@@ -6,7 +6,7 @@ import pytest
 
 from keyrig.live.lights import BLINK_NS, Lights
 from keyrig.rules.records import Led, Order
-from keyrig.storage import outbox
+from keyrig.storage import outbox, waiting_orders
 from keyrig.storage.background import Inline
 from keyrig.storage.orders import OrderFolder, Written
 from tests.controller.virtual_rig import INPUTS, Stuck
@@ -103,7 +103,7 @@ def test_an_led_asked_for_just_before_its_order_still_waits_for_it(tmp_path):
 
 @pytest.mark.parametrize(("offered", "refused"), [(3, 0), (4, 1)])
 def test_orders_beyond_the_limit_are_counted_and_light_nothing(tmp_path, monkeypatch, offered, refused):
-    monkeypatch.setattr(outbox, "MAX_PENDING_ORDERS", 3)
+    monkeypatch.setattr(waiting_orders, "MAX_PENDING_ORDERS", 3)
     box = outbox.Outbox(OrderFolder(tmp_path), Inline(), bool)
     for t_ns in range(offered):
         box.add_order(Order(t_ns, "rule", {}), 0, 0)
@@ -113,6 +113,32 @@ def test_orders_beyond_the_limit_are_counted_and_light_nothing(tmp_path, monkeyp
     assert [item.order.t_ns for item in done if isinstance(item, Written)] == [0, 1, 2]
     assert [item.t_ns for item in done if isinstance(item, Led)] == [0, 1, 2]
     assert not box.overflowing
+
+
+def test_a_flood_of_orders_costs_another_rule_neither_its_place_nor_its_led(tmp_path, monkeypatch):
+    monkeypatch.setattr(waiting_orders, "MAX_PENDING_ORDERS", 200)
+    box = outbox.Outbox(OrderFolder(tmp_path), Inline(), bool)
+    for _ in range(250):
+        box.add_order(Order(1, "flood", {}), 0, 0)
+        box.add_led(Led(1, "lamp", "on"))
+    box.add_order(Order(2, "flood", {}), 0, 0)
+    box.add_order(Order(2, "keys", {}), 0, 0)
+    box.add_led(Led(2, "led", "pulse"))
+    box.add_order(Order(2, "flood", {}), 0, 0)
+    box.add_led(Led(3, "lamp", "off"))
+    assert (len(box), box.urgent, box.refused) == (201, 1, 52)
+    first, *rest = box.step(0)
+    assert (first.order.rule, rest[:2]) == ("keys", [Led(2, "led", "pulse"), Led(3, "lamp", "off")])
+    assert [item.order.rule for item in rest[2:]] == ["flood"] * 200  # the lamp does not come on again
+
+
+def test_a_few_orders_of_several_rules_are_numbered_in_the_order_they_were_made(tmp_path):
+    box = outbox.Outbox(OrderFolder(tmp_path), Inline(), bool)
+    for t_ns, rule in enumerate("aaabacb"):
+        box.add_order(Order(t_ns, rule, {}), 0, 0)
+    assert (
+        [order.t_ns for order in box.unwritten()] == [item.order.t_ns for item in box.step(0)] == [*range(7)]
+    )
 
 
 def test_only_the_first_led_blinks_and_it_returns_to_what_the_rules_asked():
