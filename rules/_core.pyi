@@ -3,7 +3,7 @@
 Lists are copied on the way in and made anew for each receiver. Objects inside them are shared.
 """
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, final
 
 from keyrig.rules.plan import specs
@@ -15,7 +15,6 @@ MAX_WAITING: int  # active parts of all of one owner's event expressions
 CHATTER_NS: int  # a burst of edges is chatter after this long,
 CHATTER_DEBOUNCES: int  # or this many debounce times if that is longer
 MAX_ROWS: int  # in one window
-MAX_WINDOW_MIB: int  # of its events and keys: 24 bytes each, 16 a field, and their text
 MAX_PATTERN_DEPTH: int
 
 # Forms of a record, as in record.h.
@@ -51,6 +50,9 @@ class Host(Protocol):
 
     def ended(self, tag: Any) -> None:
         """An owner has ended, for whatever reason. It may still route and send from here."""
+
+    def review_usage(self, steps_left: int, bytes_left: int) -> tuple[int, int]:
+        """One of the two has fallen below zero. Returns how much of each may be used before the next call."""
 
     def unheard(self, type: int, fields: list[Any], channel: str) -> None:
         """Only when tracing: nobody subscribes to this event's channel, and nothing observed it."""
@@ -92,6 +94,10 @@ class Window:
         """Add a row and return its number. Checks are judged when the running callback returns."""
 
     def remove(self, row: int, /) -> None: ...
+    def bytes_held(self) -> int: ...
+    def shed(self, most_bytes: int, reason: str, /) -> None:
+        """Drop rows until it fits, which leaves a gap. A new gap is reported as a FullError."""
+
     def expire(self) -> None: ...
     def clear(self) -> None: ...
     def count(self) -> int: ...
@@ -147,6 +153,9 @@ class Owner:
 
     @property
     def alive(self) -> bool: ...
+    def spend(self, steps: int, new_bytes: int, /) -> None:
+        """Add to its account. The host may then be asked to `review_usage`, and end this owner."""
+
     def start(self, action: Callable[[], object], queued: bool, /) -> None:
         """Run `action` as this owner: once the running callback returns or, if queued, behind sent events."""
 
@@ -231,7 +240,11 @@ class Core:
     def context(self, public: bool, number: int = ..., /) -> Context:
         """Contexts are served in order of number. Give each its own, or leave all to the core."""
 
-    def owner(self, context: Context, tag: Any, lasting: bool = False, /) -> Owner: ...
+    def owner(self, context: Context, tag: Any, lasting: bool = False, account: int = -1, /) -> Owner: ...
+    def account(self) -> int:
+        """Opens one, to count what the owners of one rule use. They are numbered from 0."""
+    def usage(self) -> tuple[int, list[tuple[int, int]]]:
+        """The outside events judged so far, and the steps taken and bytes made by each account."""
     def pattern(self, root: specs.Pattern, slots: int, /) -> Pattern:
         """ValueError if an `all` would repeat without waiting for anything."""
 
@@ -299,8 +312,11 @@ class Core:
     def next_due_ns(self) -> int | None:
         """When `advance` will next have something to do."""
 
-    def held(self, tags: Container[Any], /) -> tuple[int, list[Any]]:
-        """What these owners' listeners, windows, subscriptions and queued work hold: bytes, and objects."""
+    def held(self, account: int, /) -> tuple[int, list[Any]]:
+        """What its owners' listeners, windows, subscriptions and queued work hold: bytes, and objects."""
+
+    def largest_window(self, account: int, /) -> Window | None:
+        """Of those that outlast an overflow, as `held` last measured them."""
 
     def tallies(self) -> list[int]: ...
     def statistics(self) -> dict[str, int]: ...

@@ -48,6 +48,7 @@ class Failure(Record, tag="failure"):
 
     rule: str
     text: str  # starts with the file and line
+    stopped: bool = False  # the rule passed a limit, and judges nothing more
 
 
 def kind_of(record_type: type[Record]) -> str:

@@ -58,6 +58,8 @@ def _rows(status: Status) -> Iterator[tuple[str, str]]:
     for fault in status.faults:
         yield "FAULT", fault
     yield "Rules", ", ".join(status.rules)
+    for name, reason in status.ended_rules.items():
+        yield "Ended", name if reason in status.faults else f"{name}: {reason}"
     if status.reload_error:
         yield "Reload", f"failed, so the old rules apply: {status.reload_error.splitlines()[0]}"
     for name, pin in status.inputs.items():

@@ -22,7 +22,7 @@ from keyrig.config.settings import (
 from keyrig.hw.specs import MAX_INPUTS, FeedSpec, GpioSpec, InputSpec, LedSpec, Pull, describe_pin
 from keyrig.rules.errors import InputError, Source
 from keyrig.rules.languages.parsing.toml_file import Duration, Table, TomlFile
-from keyrig.rules.plan.catalog import DEFAULT_DEBOUNCE_NS
+from keyrig.rules.plan.catalog import DEFAULT_DEBOUNCE_NS, DEFAULT_MEMORY_MB, DEFAULT_STEPS_PER_SECOND
 from keyrig.rules.plan.durations import SECOND_NS
 
 VERSION = 1
@@ -30,6 +30,7 @@ MAX_DEBOUNCE_NS = SECOND_NS
 MAX_NAME_LENGTH = 64
 
 _NAME = re.compile(rf"[A-Za-z_][A-Za-z0-9_]{{0,{MAX_NAME_LENGTH - 1}}}")
+_NUMBERS = ("recordings_limit_mb", "workers", "steps_per_second", "memory_mb")
 _PATHS = ("orders", "recordings", "status_socket")
 
 Written = TypeVar("Written")
@@ -79,6 +80,8 @@ class _File(Table, frozen=True):
     recordings_limit_mb: Annotated[int, Meta(ge=1)] = DEFAULT_RECORDINGS_MB
     status_socket: str | None = None
     workers: Annotated[int, Meta(ge=1, le=MAX_WORKERS)] = 1
+    steps_per_second: Annotated[int, Meta(ge=10_000, le=10**12)] = DEFAULT_STEPS_PER_SECOND
+    memory_mb: Annotated[int, Meta(ge=1, le=10**6)] = DEFAULT_MEMORY_MB
     gpio: _Gpio = _Gpio()
     inputs: dict[str, _Input] | None = None
     leds: dict[str, _Led] | None = None
@@ -98,6 +101,8 @@ def read(path: Path, defaults: Config, for_service: bool) -> Config:
         feeds=_each(file, "feeds", written.feeds, _feed),
         recordings_limit=written.recordings_limit_mb * MEGABYTE,
         workers=written.workers,
+        steps_per_second=written.steps_per_second,
+        memory_mb=written.memory_mb,
     )
     _check_pins(file, config)
     _check_feeds(file, config)
@@ -130,7 +135,7 @@ def _check_outline(file: TomlFile) -> None:
                 hint = f"Give each a table of its own: [{section}.NAME], and below it {example}"
                 raise file.error(f"'{keys[-1]}' must be a table of settings", *keys, hint=hint)
             for key in table if isinstance(table, dict) else ():
-                if key in ("version", "rules", "recordings_limit_mb", "workers", *_PATHS):
+                if key in ("version", "rules", *_NUMBERS, *_PATHS):
                     hint = "Move the line above the first [table] in the file."
                     raise file.error(f"'{key}' is not a setting of [{'.'.join(keys)}]", *keys, key, hint=hint)
 

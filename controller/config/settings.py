@@ -7,7 +7,13 @@ from msgspec.structs import replace
 
 from keyrig.hw.specs import FeedSpec, GpioSpec, Pull
 from keyrig.rules.errors import InputError
-from keyrig.rules.plan.catalog import DEFAULT_DEBOUNCE_NS, FeedSetup, Setup
+from keyrig.rules.plan.catalog import (
+    DEFAULT_DEBOUNCE_NS,
+    DEFAULT_MEMORY_MB,
+    DEFAULT_STEPS_PER_SECOND,
+    FeedSetup,
+    Setup,
+)
 from keyrig.rules.plan.durations import SECOND_NS
 
 DEFAULT_LED_NS = 2 * SECOND_NS
@@ -42,6 +48,8 @@ class Config(Struct, frozen=True):
     recordings_limit: int  # bytes
     stated: frozenset[str] = frozenset()  # which of the three paths were chosen, not left to the default
     workers: int = 1
+    steps_per_second: int = DEFAULT_STEPS_PER_SECOND
+    memory_mb: int = DEFAULT_MEMORY_MB
 
     @property
     def setup(self) -> Setup:
@@ -54,6 +62,8 @@ class Config(Struct, frozen=True):
                 )
                 for name, feed in self.feeds.items()
             },
+            self.steps_per_second,
+            self.memory_mb,
         )
 
     def wiring(self) -> tuple[object, ...]:

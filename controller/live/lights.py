@@ -1,4 +1,7 @@
-"""What each LED shows: what the rules asked for, except that the first blinks fast during a fault."""
+"""What each LED shows: what the rules asked for, except that the first blinks fast during a fault.
+
+A pulse that is asked for during a fault still shows, since orders go on beside a stopped rule.
+"""
 
 from collections.abc import Callable, Mapping
 
@@ -21,21 +24,24 @@ class Lights:
         self._lit = dict.fromkeys(pulse_ns, False)
         self._on_until_ns: dict[str, int | None] = {}  # None: until a rule switches it off
         self._next_blink_ns: int | None = None
+        self._blinks_from_ns = 0
 
     def request(self, name: str, state: str, now_ns: int) -> None:
         if state == "off":
             self._on_until_ns.pop(name, None)
         else:
             self._on_until_ns[name] = now_ns + self._pulse_ns[name] if state == "pulse" else None
+        if state == "pulse" and self._next_blink_ns is not None and name == next(iter(self.states)):
+            self._next_blink_ns = self._blinks_from_ns = now_ns + self._pulse_ns[name]
 
     def step(self, now_ns: int, fault: bool) -> None:
         self._on_until_ns = {
             name: until for name, until in self._on_until_ns.items() if until is None or now_ns < until
         }
         if not fault:
-            self._next_blink_ns = None
+            self._next_blink_ns, self._blinks_from_ns = None, 0
         for position, name in enumerate(self.states):
-            if not fault or position > 0:
+            if not fault or position > 0 or now_ns < self._blinks_from_ns:
                 on = name in self._on_until_ns
                 self._show(name, "on" if on else "off", on)
             elif self._next_blink_ns is None or now_ns >= self._next_blink_ns:

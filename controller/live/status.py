@@ -62,6 +62,7 @@ class Status(Struct):
     recording: str | None
     faults: list[str]
     reload_error: str | None
+    ended_rules: dict[str, str] = {}  # by name, with the reason
 
 
 class StatusServer:

@@ -4,6 +4,7 @@ The lines go through the real reader into cores that have no rules and no deboun
 in the rig's own core would change what it says, such as that nobody subscribes to a channel.
 """
 
+import sys
 from functools import cache, partial
 from typing import Any
 
@@ -80,6 +81,9 @@ class RawLines:
 
     def ended(self, tag: Any) -> None:
         pass
+
+    def review_usage(self, steps_left: int, bytes_left: int) -> tuple[int, int]:
+        return sys.maxsize, sys.maxsize  # no rule runs here
 
     def unheard(self, type: int, fields: list[Any], channel: str) -> None:
         self._channel = channel

@@ -100,7 +100,6 @@ class ShardInstances(Instances):
         self._serials = count()
         self._tokens: dict[Instance, e.Token] = {}
         self._last_to_end: dict[e.Token, Instance] = {}
-        self._is_stopped = False
 
     def start(
         self, action: str, values: list[Any], arguments: list[Any], context: Context, queued: bool
@@ -114,7 +113,7 @@ class ShardInstances(Instances):
             self._shard.note(e.Born(self._number, token, self._shard.share.process_of(context)))
 
     def arrive(self, spawn: e.Spawn) -> None:
-        if not self._is_stopped:
+        if not self.is_stopped:
             try:
                 self._start(spawn.token, spawn.action, spawn.values, spawn.arguments, spawn.to, True)
             except Runaway as error:
@@ -128,13 +127,10 @@ class ShardInstances(Instances):
     def report(self, instance: Instance, error: Exception) -> None:
         super().report(instance, error)
         if isinstance(error, Runaway) and self._spreads:
-            self._is_stopped = True
             self._shard.note(e.Stop(self._number))
 
-    def stop(self) -> None:
-        self._is_stopped = self._over = True
-        for instance in list(self.living):
-            instance.owner.end()
+    def _has_one_instance(self) -> bool:
+        return not self._spreads and super()._has_one_instance()
 
     def remove(self, instance: Instance) -> None:
         self._run.forget(instance)
@@ -157,7 +153,7 @@ class ShardInstances(Instances):
         living = (instance for instance, its in self._tokens.items() if its == token)
         if instance := self._last_to_end.get(token) or next(living, None):
             assert instance.context.in_core
-            instance.steps = self._steps = 0
+            instance.steps = 0
             owner = (
                 instance.owner
                 if instance.owner.alive

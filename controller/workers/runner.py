@@ -42,7 +42,7 @@ class WorkersRunner(Runner):
         self._front, self._emit = self.core, self.runtime.emit
         self._shard = Shard(program, share, MAIN, self._draw)
         self.program, self.runtime, self.core = program, self._shard.runtime, self._shard.core
-        self._exchange = Exchange(share, self.runtime, self._emit)
+        self._exchange = Exchange(share, self.runtime, self._put_out)
         self.links: dict[int, Link] = {}
         self._is_ahead = False
         self._postponed: list[dict[int, Wave]] = []
@@ -97,6 +97,11 @@ class WorkersRunner(Runner):
         effects = self._shard.take()
         self._deliver_postponed()
         self._settle(effects)
+
+    def _put_out(self, record: Record) -> None:
+        if type(record) is Failure and record.stopped:
+            self.runtime.ended_rules[record.rule] = record
+        self._emit(record)
 
     def _lose_worker(self, fault: str) -> None:
         text = f"{fault}. Its contexts are gone until the rules start again"

@@ -177,4 +177,4 @@ class Shard:
             case e.Unload():
                 self.run.instances_of(message.monitor).unload(message.token)
             case e.Stop():
-                self.run.instances_of(message.monitor).stop()
+                self.run.instances_of(message.monitor).end_all()

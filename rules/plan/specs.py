@@ -173,6 +173,7 @@ class Action(Struct, frozen=True):
     outputs: tuple[Output, ...]
     orders: bool = False  # so `on_refused` is called instead, in a turn that the reading of a level began
     on_refused: Callable[[], object] | None = None
+    steps: int = 0  # what each run costs its owner's account
 
 
 class Firing(IntEnum):

@@ -6,13 +6,14 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from keyrig.rules.plan.expressions import Constant, Expression
+from keyrig.rules.plan.expressions import Constant, Expression, walk
 from keyrig.rules.plan.model import Output
 from keyrig.rules.plan.printing import formatter
 from keyrig.rules.plan.types import STRING, DictionaryType, Type
 from keyrig.rules.records import Led, Log, Order, Print, Record
 from keyrig.rules.run.failures import at_line
 from keyrig.rules.run.runtime import Runtime
+from keyrig.rules.run.shares import BYTES_A_STEP, ORDER_STEPS
 
 Handler = Callable[..., object]
 
@@ -31,6 +32,7 @@ class OutputKind(Struct, frozen=True):
     make: Callable[[Firing, Output], Handler]
     record: type[Record] | None = None  # if making one of these is all that it does, so it can be counted
     is_text: bool = False  # its values are pieces of a text, of which only those that vary are passed
+    steps: int = 30
 
 
 def _order(firing: Firing, output: Output) -> Handler:
@@ -93,7 +95,7 @@ def _void(firing: Firing, output: Output) -> Handler:
 
 
 OUTPUTS = {
-    "order": OutputKind(_order, Order),
+    "order": OutputKind(_order, Order, steps=ORDER_STEPS),
     "led": OutputKind(_led, Led),
     "print": OutputKind(_print, Print, is_text=True),
     "log": OutputKind(_log, Log, is_text=True),
@@ -106,6 +108,12 @@ OUTPUTS = {
 
 def passed_values(output: Output) -> list[Expression]:
     return [value for value in output.values if not (OUTPUTS[output.name].is_text and _is_words(value))]
+
+
+def steps_of(output: Output) -> int:
+    parts = [part for value in output.values for part in walk(value)]
+    text = sum(len(part.value) for part in parts if isinstance(part, Constant) and _is_words(part))
+    return OUTPUTS[output.name].steps + len(parts) + text // BYTES_A_STEP
 
 
 def _is_words(value: Expression) -> bool:

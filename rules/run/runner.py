@@ -96,8 +96,8 @@ class Runner:
         return []
 
     def faults(self) -> list[str]:
-        """With workers: why some rules are not being judged."""
-        return []
+        """Why some rules are not being judged."""
+        return [failure.text for failure in self.runtime.ended_rules.values() if failure and failure.stopped]
 
     def tallied(self) -> Counter[str]:
         return self.runtime.tallied()

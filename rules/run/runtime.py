@@ -9,6 +9,7 @@ from keyrig.rules.plan.catalog import Catalog
 from keyrig.rules.plan.specs import Wait
 from keyrig.rules.plan.types import EventType
 from keyrig.rules.records import COUNTED, Failure, Miss, Record, Send, kind_of
+from keyrig.rules.run.shares import Shares
 
 Part = TypeVar("Part")
 
@@ -42,6 +43,8 @@ class Runtime:
         self.seed = 0
         self.emit = sink
         self.core = _core.Core(self, explain, start_ns)
+        self.shares = Shares(self.core, catalog.setup)
+        self.ended_rules: dict[str, Failure | None] = {}  # by name, with the failure that ended it
         self.post: Callable[[int, list[Any], str], object] = self.core.send
         for event in catalog.types:
             debounce_ns = catalog.setup.inputs[event.name] if event.is_input else None
@@ -83,6 +86,10 @@ class Runtime:
     def fail(self, rule: str, text: str) -> None:
         self.emit(Failure(self.core.now_ns, rule, text))
 
+    def end_rule(self, failure: Failure) -> None:
+        self.ended_rules[failure.rule] = failure
+        self.emit(failure)
+
     def refuse_order_by_level(self, rule: str) -> None:
         if self.near_misses:
             self.miss(rule, "A level was read, which is no press or release, so it makes no order")
@@ -110,6 +117,9 @@ class Runtime:
     def ended(self, tag: Tag | None) -> None:
         if tag is not None:
             tag.ended()
+
+    def review_usage(self, steps_left: int, bytes_left: int) -> tuple[int, int]:
+        return self.shares.review(steps_left, bytes_left)
 
     def unheard(self, type: int, fields: list[Any], channel: str) -> None:
         if channel not in self.subscribers:

@@ -1,6 +1,7 @@
 """The ticks of a timer rule, and the events that it holds until the next."""
 
 from collections.abc import Callable, Sequence
+from operator import length_hint
 from typing import Any
 
 from keyrig.rules import _core
@@ -10,6 +11,7 @@ from keyrig.rules.plan.model import Rule
 from keyrig.rules.run.windows import Windows
 
 MAX_WAITING_EVENTS = 100_000  # for one rule
+_HELD_BYTES, _FIELD_BYTES = 150, 40
 
 
 class _Held:
@@ -28,7 +30,8 @@ class Ticks:
         self.each: list[_core.Listener] = []
         self._rule, self._runtime, self._from_presses = rule, windows.runtime, windows.losses.from_presses
         self._held: list[_Held] = []
-        self._dropped = 0
+        self._owner = owner
+        self._dropped = self.bytes_held = 0
         core = self._runtime.core
         self._started_ns = core.now_ns
         owner.listen(core.pattern(specs.All(specs.Wait(0)), 0), [rule.period_ns], self._tick)
@@ -61,15 +64,22 @@ class Ticks:
             elif len(self._held) < MAX_WAITING_EVENTS:
                 read = [value if at in kept else None for at, value in enumerate(fields)] if kept else blank
                 self._held.append(_Held(observer, read, is_press))
+                size = _HELD_BYTES + sum(_FIELD_BYTES + length_hint(read[at]) for at in kept)
+                self.bytes_held += size
+                self._owner.spend(0, size)
             else:
                 self._dropped += 1
 
         return hold
 
+    def drop_all(self) -> None:
+        self._held, self._dropped, self.bytes_held = [], 0, 0
+
     def _tick(self) -> None:
         for observer in self.each:
             observer.take(())
-        held, dropped, self._held, self._dropped = self._held, self._dropped, [], 0
+        held, dropped = self._held, self._dropped
+        self.drop_all()
         for events in held:
             for _ in range(events.times):
                 events.observer.take(events.fields)

@@ -12,9 +12,9 @@ from keyrig.rules.plan.functions import can_fail
 from keyrig.rules.plan.model import AtTick, BecomesTrue, Blocker, OnEvent, Output, Rule, Trigger, ValueChanges
 from keyrig.rules.plan.specs import Term
 from keyrig.rules.plan.types import Scalar
-from keyrig.rules.records import COUNTED
+from keyrig.rules.records import COUNTED, Failure
 from keyrig.rules.run.failures import Blame
-from keyrig.rules.run.outputs import OUTPUTS, passed_values
+from keyrig.rules.run.outputs import OUTPUTS, passed_values, steps_of
 from keyrig.rules.run.ticks import Ticks
 from keyrig.rules.run.windows import Windows
 
@@ -27,11 +27,26 @@ _NOW = Term("now")
 class RunningRule:
     def __init__(self, rule: Rule, windows: Windows, explainer: "Explainer | None") -> None:
         self.rule, runtime = rule, windows.runtime
-        self.owner = runtime.core.owner(
-            runtime.core.main, Blame(runtime, rule.name, rule.file, rule.line), True
-        )
+        self._runtime, self._account = runtime, runtime.shares.account(self)
+        blame = Blame(runtime, rule.name, rule.file, rule.line)
+        self.owner = runtime.core.owner(runtime.core.main, blame, True, self._account)
         self.ticks = Ticks(rule, windows, self.owner) if rule.period_ns else None
         self.triggers = [RunningTrigger(self, trigger, windows, explainer) for trigger in rule.triggers]
+
+    @property
+    def is_running(self) -> bool:
+        return self.owner.alive
+
+    def bytes_held(self) -> int:
+        return self._runtime.core.held(self._account)[0] + (self.ticks.bytes_held if self.ticks else 0)
+
+    def stop_for(self, reason: str) -> None:
+        self.owner.end()
+        if self.ticks:
+            self.ticks.drop_all()
+        rule = self.rule
+        text = f"{rule.file}:{rule.line}: {reason} ({rule.name} was stopped)"
+        self._runtime.end_rule(Failure(self._runtime.core.now_ns, rule.name, text, stopped=True))
 
 
 class RunningTrigger:
@@ -143,12 +158,12 @@ class RunningTrigger:
         return self._terms.term(logical("or", *(blocker.lasts for blocker in blockers))) if blockers else None
 
     def _action(self, outputs: Sequence[Output], first: Callable[[], object] | None = None) -> specs.Action:
-        orders = any(output.name == "order" for output in outputs)
+        orders, steps = any(output.name == "order" for output in outputs), 1 + sum(map(steps_of, outputs))
         if orders and not self.runtime.order_pulses:
             pulse = "led", (*self.runtime.catalog.setup.leds[:1], "pulse")
             outputs = [output for output in outputs if (output.name, output.settings) != pulse]
         made = [*([specs.Output(first)] if first else []), *map(self._output, outputs)]
-        return specs.Action(tuple(made), orders, partial(self._refused, outputs))
+        return specs.Action(tuple(made), orders, partial(self._refused, outputs), steps)
 
     def _refused(self, outputs: Sequence[Output]) -> None:
         """The other outputs would speak of an order that was not made, but an LED must not stay lit."""

@@ -17,7 +17,7 @@ def view_of(running: RunningRule, windows: Windows) -> dict[str, Any]:
     rule, ticks, types = running.rule, running.ticks, windows.runtime.catalog.types
     if rule.steps:
         steps = [_step(running, windows, step) for step in rule.steps]
-        return {"flow": rule.name, "file": rule.file, "running": True, "steps": steps}
+        return {"flow": rule.name, "file": rule.file, "running": running.is_running, "steps": steps}
     return {
         "rule": rule.name,
         "place": f"{rule.file}:{rule.line}:{rule.column}",

@@ -57,6 +57,7 @@ class Windows:
         for number, owner in enumerate(owners):
             watchers = call_all(self.on_enter[number]), call_all(self.on_leave[number])
             self.terms.windows.append(owner.window(self._spec(number, number in shown), *watchers))
+        self.runtime.shares.memory.windows += self.terms.windows
         for number in sorted(
             range(len(windows)), key=lambda at: any(s.blockers for s in windows[at].sources)
         ):

@@ -36,6 +36,7 @@ class Case:
     misses: dict[str, list[str]] = field(default_factory=dict)  # by language: a part of each one's text
     beside: dict[str, str] = field(default_factory=dict)  # further rule files, by name
     until: str = ""
+    settings: str = ""  # for the top of the config
     host_raises_at: str = ""  # the text of the print at which the host's callback raises
 
     @property
@@ -63,7 +64,9 @@ class Case:
         for name, text in texts.items():
             (folder / name).write_text(dedent(text))
         used = [feed for event, feed in FEEDS.items() if event in "".join([self.timeline, *texts.values()])]
-        (folder / "keyrig.toml").write_text(LEDS + "".join(f'{feed}silent_after = "10s"\n' for feed in used))
+        (folder / "keyrig.toml").write_text(
+            self.settings + LEDS + "".join(f'{feed}silent_after = "10s"\n' for feed in used)
+        )
         return str(folder / "keyrig.toml"), [str(folder / name) for name in texts]
 
 

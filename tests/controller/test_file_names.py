@@ -8,7 +8,8 @@ import pytest
 
 from keyrig.rules.errors import InputError, Source
 from keyrig.rules.languages.loading import load
-from tests.controller.waiting import PATIENCE_S
+from tests.controller.running import type_in
+from tests.controller.waiting import PATIENCE_S, eventually
 
 NAME = os.fsdecode(b"caf\xe9")
 SHOWN = r"caf\udce9"
@@ -68,3 +69,25 @@ def test_a_file_that_is_named_twice_still_loads_once(folder):
     (rule := folder / "rule.epl").write_text(RULES[".epl"])
     (link := Path(folder, "link.epl")).symlink_to(rule)
     assert len(load([rule, link]).sources) == 1
+
+
+def test_status_shows_such_folders_and_their_faults(start_rig, folder):
+    rig = start_rig("--orders", folder / "orders", "--recordings", folder / "recordings")
+    type_in(rig, "abf\n")
+    status = eventually(lambda: (now := rig.status()).orders.last and now.recording and now)
+    assert all(SHOWN in path for path in (status.orders.folder, status.orders.last.path, status.recording))
+    (folder / "orders").rename(folder / "moved")
+    (folder / "orders").touch()
+    type_in(rig, "abf\n")
+    assert SHOWN in eventually(lambda: rig.status().faults)[0]
+
+
+def test_the_parsers_do_without_a_cache_in_such_a_folder(start_keyrig, folder):
+    (rule := folder / "rule.epl").write_text(RULES[".epl"])
+    assert start_keyrig("check", rule, env={"XDG_CACHE_HOME": str(folder)}).wait(PATIENCE_S) == 0
+
+
+def test_a_schema_in_such_a_folder_is_refused_by_its_cause(folder):
+    (rule := folder / "rule.epl").write_text("STREAM Game FROM 'game.xsd'")
+    with pytest.raises(InputError, match="whose name is not UTF-8"):
+        load([rule])

@@ -5,6 +5,9 @@ import errno
 import pytest
 
 from keyrig.live.lights import BLINK_NS, Lights
+from keyrig.live.status_report import status_of
+from keyrig.rules.errors import Source
+from keyrig.rules.languages.loading import SHIPPED_RULE
 from keyrig.rules.records import Led, Order
 from keyrig.storage import outbox, waiting_orders
 from keyrig.storage.background import Inline
@@ -154,3 +157,26 @@ def test_only_the_first_led_blinks_and_it_returns_to_what_the_rules_asked():
     lights.request("second", "off", 0)
     lights.step(5 * BLINK_NS, fault=False)
     assert pins == {"first": True, "second": False}
+
+
+def test_an_order_still_shows_while_a_stopped_rule_makes_the_led_blink(virtual_rig):
+    endless = Source("m.mon", "monitor M { action onload() { on wait(1.0) { while true {} } } }")
+    rig = virtual_rig(SHIPPED_RULE, endless, allow_failures=True)
+    rig.advance(2)
+    rig.press(*INPUTS)
+    rig.advance(3)
+    assert [state for _, _, state in rig.led_changes] == ["blinking", "on", "blinking"]
+    assert rig.led_changes[2][0] - rig.led_changes[1][0] == 2_000_000_000
+
+
+def test_status_names_each_rule_that_has_ended_and_why(virtual_rig):
+    text = """monitor Done { action onload() { on key_a() {} } }
+        monitor Wrong { action onload() { on all key_a() { integer n; n := 1 / n; } } }
+        monitor Endless { action onload() { on all key_a() { while true {} } } }
+        monitor Waiting { action onload() { on fire() {} } }"""
+    rig = virtual_rig(Source("m.mon", text), allow_failures=True)
+    rig.press("key_a")
+    status = status_of(rig.loop, "mock", 0, None)
+    ended = status.ended_rules
+    assert (ended.keys(), ended["Done"]) == ({"Done", "Wrong", "Endless"}, "it had nothing left to wait for")
+    assert ended["Wrong"].startswith("m.mon:2: ") and status.faults == [ended["Endless"]]

@@ -90,6 +90,8 @@ def _folder(place: Place) -> Path:
 def _locate(file: str, place: Place) -> Path:
     if "://" in file:
         raise InputError("a schema is never read from the network", place, f"Save a copy. {_NEARBY}")
+    if "\\udc" in printable(str(_folder(place))):  # how a byte that is not UTF-8 is shown
+        raise InputError("a schema cannot be read from a folder whose name is not UTF-8", place, "Rename it.")
     try:
         path = (_folder(place) / file.replace("\\", "/")).resolve()
         found = path.is_file()

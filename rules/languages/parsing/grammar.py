@@ -128,7 +128,7 @@ def _stray(character: str, place: Place) -> InputError:
 def _cache_file(name: str) -> str | bool:
     """Where to keep the parser's tables, or False. They are pickled, so only the user may write there."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "keyrig")
-    if not folder.is_absolute():
+    if not folder.is_absolute() or not str(folder).isprintable():  # Lark needs the name to be UTF-8
         return False
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

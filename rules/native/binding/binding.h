@@ -110,7 +110,9 @@ PyObject *core_fire_timer(Core *self, PyObject *unused);
 PyObject *core_begin_turn(Core *self, PyObject *now_ns);
 PyObject *core_begin_step(Core *self, PyObject *arguments);
 
-/* memory_use.c */
-PyObject *core_held(Core *self, PyObject *tags);
+/* usage.c */
+bool read_account(Core *self, Py_ssize_t number, kr_account **account); /* -1 is none */
+PyObject *core_account(Core *self, PyObject *unused), *core_usage(Core *self, PyObject *unused);
+PyObject *core_held(Core *self, PyObject *account), *core_largest_window(Core *self, PyObject *account);
 
 #endif

@@ -107,9 +107,12 @@ static PyObject *core_owner(Core *self, PyObject *arguments)
     PyObject *given, *tag;
     int lasting = false;
     kr_context *context;
-    if (!PyArg_ParseTuple(arguments, "OO|p", &given, &tag, &lasting) || !(context = unwrap(given, ContextType, self)))
+    Py_ssize_t number = -1;
+    kr_account *account;
+    if (!PyArg_ParseTuple(arguments, "OO|pn", &given, &tag, &lasting, &number) ||
+        !(context = unwrap(given, ContextType, self)) || !read_account(self, number, &account))
         return NULL;
-    return wrap(OwnerType, self, kr_owner_new(context, tag, lasting));
+    return wrap(OwnerType, self, kr_owner_new(context, tag, lasting, account));
 }
 
 static PyObject *core_pattern(Core *self, PyObject *arguments)
@@ -281,7 +284,8 @@ static PyMethodDef methods[] = {
     CORE_METHOD(settle, METH_NOARGS), CORE_METHOD(offer, METH_VARARGS), CORE_METHOD(offer_many, METH_VARARGS),
     CORE_METHOD(feed, METH_O), CORE_METHOD(advance, METH_O), CORE_METHOD(next_due_ns, METH_NOARGS),
     CORE_METHOD(end_bursts, METH_NOARGS), CORE_METHOD(end_instant, METH_NOARGS), CORE_METHOD(stop_at, METH_O),
-    CORE_METHOD(count_as_press, METH_O),
+    CORE_METHOD(count_as_press, METH_O), CORE_METHOD(account, METH_NOARGS), CORE_METHOD(usage, METH_NOARGS),
+    CORE_METHOD(largest_window, METH_O),
     CORE_METHOD(interrupt, METH_O), CORE_METHOD(tallies, METH_NOARGS),
     CORE_METHOD(statistics, METH_NOARGS), CORE_METHOD(offer_row, METH_FASTCALL), CORE_METHOD(close, METH_NOARGS),
     CORE_METHOD(debounce_only, METH_VARARGS), CORE_METHOD(scan, METH_VARARGS), CORE_METHOD(play, METH_VARARGS),

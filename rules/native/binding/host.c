@@ -10,7 +10,6 @@ static const char *const LIMITS[] = {
     [KR_LIMIT_CAUSED] = "more than " NUMBER(KR_MAX_CAUSED) " routes, sends, inserts and spawns came of one event",
     [KR_LIMIT_WAITING] = "more than " NUMBER(KR_MAX_WAITING) " parts of event expressions are waiting at once",
     [KR_LIMIT_ROWS] = "a window holds more than " NUMBER(KR_MAX_ROWS) " events or keys",
-    [KR_LIMIT_BYTES] = "a window holds more than " NUMBER(KR_MAX_WINDOW_MIB) " MiB",
     [KR_LIMIT_KEYS] = "a condition is true for more than " NUMBER(KR_MAX_ROWS) " keys, so the oldest are forgotten",
 };
 
@@ -218,6 +217,21 @@ void kr_host_overflow(kr_owner *owner, kr_limit limit)
 {
     PyErr_SetString(FullError, LIMITS[limit]);
     kr_host_report(owner);
+}
+
+KR_NOINLINE void kr_host_review_usage(kr_engine *engine)
+{
+    if (engine->halted)
+        return;
+    Core *core = core_of(engine);
+    long long steps = engine->steps_left, bytes = engine->bytes_left;
+    engine->steps_left = engine->bytes_left = INT64_MAX; /* so that one review does not start another */
+    PyObject *left = PyObject_CallMethod(core->host, "review_usage", "LL", steps, bytes);
+    if (!left || !PyArg_ParseTuple(left, "LL", &steps, &bytes))
+        halt(core);
+    Py_XDECREF(left);
+    engine->steps_left = steps;
+    engine->bytes_left = bytes;
 }
 
 void kr_host_ended(kr_owner *owner)

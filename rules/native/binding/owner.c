@@ -3,6 +3,7 @@
 
 #include "context.h"
 #include "dispatch.h"
+#include "usage.h"
 
 static PyObject *optional(PyObject *callback)
 {
@@ -143,6 +144,17 @@ static PyObject *owner_listeners(Handle *self, PyObject *Py_UNUSED(unused))
     return list;
 }
 
+static PyObject *owner_spend(Handle *self, PyObject *arguments)
+{
+    long long steps, bytes;
+    if (!PyArg_ParseTuple(arguments, "LL", &steps, &bytes))
+        return NULL;
+    kr_spend(self->inner, steps);
+    kr_keep(self->inner, bytes);
+    kr_review_usage(&self->core->engine);
+    return unless_halted(self->core, Py_NewRef(Py_None));
+}
+
 static PyObject *owner_end(Handle *self, PyObject *Py_UNUSED(unused))
 {
     kr_owner_end(self->inner);
@@ -159,6 +171,7 @@ static PyMethodDef methods[] = {
     {"subscribe", METHOD(owner_subscribe), METH_O, NULL},
     {"unsubscribe", METHOD(owner_unsubscribe), METH_O, NULL},
     {"listeners", METHOD(owner_listeners), METH_NOARGS, NULL},
+    {"spend", METHOD(owner_spend), METH_VARARGS, NULL},
     {"end", METHOD(owner_end), METH_NOARGS, NULL},
     {0},
 };

@@ -257,7 +257,28 @@ static PyObject *window_rows(Handle *self, PyObject *arguments)
     return list_unless_failed(list);
 }
 
+static PyObject *window_bytes_held(Handle *self, PyObject *Py_UNUSED(unused))
+{
+    kr_window_catch_up(self->inner);
+    return PyLong_FromLongLong(kr_window_measure(self->inner));
+}
+
+static PyObject *window_shed(Handle *self, PyObject *arguments)
+{
+    kr_window *window = self->inner;
+    long long most_bytes;
+    PyObject *reason;
+    if (!PyArg_ParseTuple(arguments, "LU", &most_bytes, &reason))
+        return NULL;
+    if (window->part.active && kr_window_shed(window, most_bytes)) {
+        PyErr_SetObject(FullError, reason);
+        kr_host_report(window->part.owner);
+    }
+    return unless_halted(self->core, Py_NewRef(Py_None));
+}
+
 static PyMethodDef window_methods[] = {
+    {"bytes_held", METHOD(window_bytes_held), METH_NOARGS, NULL}, {"shed", METHOD(window_shed), METH_VARARGS, NULL},
     {"end_reading", METHOD(window_end_reading), METH_VARARGS, NULL},
     {"gap", METHOD(window_gap), METH_NOARGS, NULL}, {"count", METHOD(window_count), METH_NOARGS, NULL},
     {"push", METHOD(window_push), METH_VARARGS, NULL}, {"remove", METHOD(window_remove), METH_O, NULL},

@@ -214,6 +214,7 @@ bool read_action(Core *core, PyObject *object, size_t fields, kr_action *action)
     } else if (object != Py_None) {
         PyObject *on_refused = part(object, "on_refused");
         action->on_refused = kr_host_hold(on_refused == Py_None ? NULL : on_refused);
+        action->steps = number(object, "steps", 0, INT32_MAX);
         action->orders = number(object, "orders", 0, 1);
         EACH_ITEM(each, part(object, "outputs")) {
             kr_output output = read_output(core, each.one, fields);

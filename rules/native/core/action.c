@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "usage.h"
+
 #define EACH_OUTPUT(output, action)                                                                \
     for (kr_output *output = (action)->outputs.items;                                              \
          output && output < (action)->outputs.items + (action)->outputs.count; output++)
@@ -35,7 +37,9 @@ inline void kr_action_run(const kr_action *action, kr_owner *owner, const kr_val
     }
     EACH_OUTPUT(output, action)
         if (kr_owner_is_paused(owner) || !run(output, owner, fields))
-            return;
+            break;
+    kr_spend(owner, kr_owner_is_paused(owner) ? 1 : action->steps);
+    kr_review_usage(owner->engine);
 }
 
 void kr_action_show_state(const kr_action *action, kr_owner *owner)

@@ -14,6 +14,7 @@ typedef struct {
 /* All zeros does nothing. */
 typedef struct {
     KR_VECTOR(kr_output) outputs;
+    int64_t steps;    /* that each run costs */
     bool orders;      /* so it does not run in a turn that only the reading of a level began */
     void *on_refused; /* is then called instead, if there is one */
 } kr_action;

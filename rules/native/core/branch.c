@@ -1,5 +1,7 @@
 #include "branch.h"
 
+#include "usage.h"
+
 /* When all owners together are at their limit, one this small is not the cause. */
 #define SMALL_OWNER_BRANCHES 32
 
@@ -33,8 +35,11 @@ static kr_event *values_for(const kr_branch *branch)
         return kr_event_hold(listener->given.values);
     kr_event *values = kr_host_late_values(listener->part.owner, listener->given.late, branch->pattern->late,
                                            kr_bound_events(branch->bound), listener->given.slots);
-    if (values && values->count >= kr_pattern_reads(branch->pattern))
+    if (values && values->count >= kr_pattern_reads(branch->pattern)) {
+        kr_spend(listener->part.owner, KR_CALLBACK_STEPS + values->size / KR_BYTES_A_STEP);
+        kr_keep(listener->part.owner, values->size);
         return values;
+    }
     kr_event_release(values);
     kr_part_stop(&listener->part);
     return NULL;
@@ -102,6 +107,8 @@ void kr_branch_set_timer(kr_branch *branch)
 kr_branch *kr_branch_start(kr_listener *listener, const kr_pattern *pattern, kr_branch *parent, kr_bindings *bound)
 {
     kr_owner *owner = listener->part.owner;
+    kr_spend(owner, KR_BRANCH_STEPS);
+    kr_keep(owner, KR_PIECE_BYTES);
     owner->branches++;
     owner->engine->counts.branches++;
     listener->overgrown |= owner->branches > KR_MAX_WAITING ||

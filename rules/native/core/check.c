@@ -4,8 +4,10 @@
 
 #include "dispatch.h"
 #include "intake.h"
+#include "usage.h"
 
 #define EACH_ITEM(i, vector) for (size_t i = 0; i < (vector).count; i++)
+#define TRUE_KEY_BYTES 112
 
 typedef struct {
     kr_keyed keyed;
@@ -53,6 +55,7 @@ KR_NOINLINE static void set_state(kr_check *check, const kr_event *key, kr_check
         check->state = state;
     } else if (state.is_true) {
         kr_true_key *added = (kr_true_key *)kr_keyed_add(&check->true_keys, kr_key_from(key), sizeof *added);
+        kr_keep(check->part.owner, TRUE_KEY_BYTES + key->size);
         added->state = state;
         added->is_dormant = false;
         kr_list_append(&check->true_in_order, &added->link);
@@ -274,6 +277,9 @@ KR_NOINLINE static void judge_every_key(kr_check *check, bool may_fire)
         kr_event_release(keys.items[i]);
     }
     free(keys.items);
+    if (check->given.action.steps) /* which one that only explains has not */
+        kr_spend(check->part.owner, (int64_t)keys.count);
+    kr_review_usage(check->part.owner->engine);
 }
 
 static inline void judge_whole(kr_check *check, bool may_fire)
@@ -457,6 +463,19 @@ static void dispose(kr_part *part)
     free(check->minimums.items);
     free(check->grouped.items);
     kr_free(check, sizeof *check);
+}
+
+int64_t kr_check_bytes(const kr_part *part)
+{
+    if (part->class->dispose != dispose)
+        return 0;
+    const kr_check *check = (const kr_check *)part;
+    const kr_link *remembered[] = {&check->dormant, &check->true_in_order};
+    int64_t bytes = 0;
+    for (size_t i = 0; i < 2; i++)
+        KR_EACH(link, remembered[i])
+            bytes += TRUE_KEY_BYTES + KR_CONTAINER(link, kr_true_key, link)->keyed.key->size;
+    return bytes;
 }
 
 static void note_grouped(const kr_expression *source, void *argument)

@@ -58,6 +58,9 @@ typedef struct {
 /* The latest press of each input in the evidence, oldest first. Returns how many. */
 size_t kr_check_presses(const kr_check *check, kr_press presses[KR_MAX_INPUTS]);
 
+/* Of the keys that it remembers; 0 for any other part. */
+int64_t kr_check_bytes(const kr_part *part);
+
 /* Have the watchers of an input or a window judged. Without `may_fire`, the change is only one of state. */
 void kr_checks_note_change(kr_link *watchers, bool may_fire);
 

@@ -3,6 +3,7 @@
 #include "check.h"
 #include "context.h"
 #include "observer.h"
+#include "usage.h"
 
 #define FEW_OBSERVERS 4
 
@@ -41,6 +42,15 @@ static void keep_channel(kr_message *message, const kr_value *channel)
     message->to.channel = message->channel->values;
 }
 
+static void keep_event(kr_message *message, kr_arrival *arrival)
+{
+    message->event = kr_arrival_keep(arrival);
+    if (message->sender) {
+        kr_spend(message->sender, KR_MESSAGE_STEPS + message->event->size / KR_BYTES_A_STEP);
+        kr_keep(message->sender, KR_PIECE_BYTES + message->event->size);
+    }
+}
+
 static uint32_t count_in_turn(uint32_t *count, uint64_t *counted_turn, uint64_t turn)
 {
     *count = *counted_turn == turn ? *count + 1 : 1;
@@ -62,7 +72,7 @@ bool kr_route(kr_engine *engine, kr_arrival *arrival)
     if (!may_cause_more(engine))
         return false;
     kr_message *message = enqueue(engine, &engine->newly_routed);
-    message->event = kr_arrival_keep(arrival);
+    keep_event(message, arrival);
     message->to.context = kr_context_hold(engine->running ? engine->running->context : engine->main);
     return true;
 }
@@ -72,7 +82,7 @@ bool kr_send(kr_engine *engine, kr_arrival *arrival, kr_context *context, const 
     if (!may_cause_more(engine))
         return false;
     kr_message *message = enqueue(engine, &engine->sent);
-    message->event = kr_arrival_keep(arrival);
+    keep_event(message, arrival);
     message->to.context = kr_context_hold(context);
     /* Files load in any order, so what is sent meanwhile goes to whoever subscribes on arrival. */
     message->to.sent_serial = engine->loading ? 0 : ++engine->serial;
@@ -214,6 +224,7 @@ static inline void deliver(kr_engine *engine, kr_arrival *arrival, const kr_addr
     kr_find_hits(engine, arrival, to, completed);
     if (engine->hits.count > base)
         serve_hits(engine, arrival, base, completed);
+    kr_review_usage(engine);
 }
 
 KR_NOINLINE static void serve_hits(kr_engine *engine, kr_arrival *arrival, size_t base, bool completed)

@@ -46,6 +46,9 @@ void kr_engine_free(kr_engine *engine)
     kr_table_clear(&engine->channels, NULL);
     kr_table_clear(&engine->subscriptions, NULL);
     kr_table_clear(&engine->holds, NULL);
+    for (size_t i = 0; i < engine->accounts.count; i++)
+        kr_free(engine->accounts.items[i], sizeof(kr_account));
+    free(engine->accounts.items);
     free(engine->types.items);
     free(engine->timers.heap.items);
     free(engine->hits.items);

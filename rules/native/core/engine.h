@@ -15,7 +15,6 @@
 #define KR_MAX_WAITING 250000 /* branches of one owner */
 #define KR_ALL_OWNERS_FACTOR 4 /* what all owners together may have of those two */
 #define KR_MAX_ROWS 1000000
-#define KR_MAX_WINDOW_MIB 128 /* of the events and keys in one window */
 #define KR_MAX_INPUTS 256
 #define KR_TALLIES 8
 /* Engines that keep step compare the serials of their timers above these bits. `completed` has the later half. */
@@ -53,6 +52,11 @@ typedef struct {
     struct kr_matcher *matcher; /* valid while the part is active */
 } kr_hit;
 
+/* What the owners of one rule have used so far. See usage.h. */
+typedef struct {
+    int64_t steps, bytes;
+} kr_account;
+
 struct kr_engine {
     int64_t now_ns;
     bool tracing, halted;
@@ -73,6 +77,9 @@ struct kr_engine {
     uint64_t caused_turn;
     uint32_t caused;
 
+    KR_VECTOR(kr_account *) accounts;
+    int64_t steps_left, bytes_left; /* until the host reviews them */
+
     /* Work in hand. */
     kr_link notices, changed_windows, changed_checks;
     kr_link endings, starts, after_checks, newly_routed, routed, sent, lapsed;
@@ -92,7 +99,7 @@ struct kr_engine {
     kr_link owners, windows, calendar;
 
     struct {
-        uint64_t offered, glitches, contexts_made;
+        uint64_t offered, judged, glitches, contexts_made;
         size_t contexts, owners, listeners, branches;
     } counts;
     uint64_t tallies[KR_TALLIES]; /* of outputs that are only counted */

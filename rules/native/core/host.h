@@ -12,7 +12,7 @@
 typedef struct kr_engine kr_engine;
 typedef struct kr_owner kr_owner;
 
-typedef enum { KR_LIMIT_CHAIN, KR_LIMIT_CAUSED, KR_LIMIT_WAITING, KR_LIMIT_ROWS, KR_LIMIT_BYTES, KR_LIMIT_KEYS } kr_limit;
+typedef enum { KR_LIMIT_CHAIN, KR_LIMIT_CAUSED, KR_LIMIT_WAITING, KR_LIMIT_ROWS, KR_LIMIT_KEYS } kr_limit;
 
 typedef enum { KR_DIVISION_BY_ZERO, KR_INTEGER_OVERFLOW } kr_failure;
 
@@ -43,6 +43,8 @@ void kr_host_report(kr_owner *owner);
 void kr_host_limit(kr_owner *owner, kr_limit limit);
 /* A window or a check has had to drop what it held, and goes on. */
 void kr_host_overflow(kr_owner *owner, kr_limit limit);
+/* Sets the engine's `steps_left` and `bytes_left` anew. */
+void kr_host_review_usage(kr_engine *engine);
 void kr_host_ended(kr_owner *owner);
 void kr_host_unheard(kr_engine *engine, const kr_arrival *arrival, const kr_value *channel);
 

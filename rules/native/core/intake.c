@@ -137,6 +137,7 @@ static inline void judge(kr_engine *engine, const kr_record *record, kr_context 
         engine->now_ns = record->stamp_ns;
     kr_engine_run_until(engine, record->stamp_ns);
     kr_engine_begin_turn(engine);
+    engine->counts.judged += record->form != KR_TIME;
     if (record->form == KR_EVENT) {
         if (KR_UNLIKELY(record->type == KR_TYPE_LOSS))
             forget_presses(engine);
@@ -169,6 +170,7 @@ KR_NOINLINE void kr_judge_phase(kr_engine *engine, const kr_record *record, int 
         judge(engine, record, NULL);
     } else if (phase == 0) {
         kr_engine_begin_turn(engine);
+        engine->counts.judged++;
         input->before_tap = input->level;
         begin_press(engine, input);
     } else if (phase == 1) {

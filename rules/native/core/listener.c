@@ -4,6 +4,7 @@
 
 #include "branch.h"
 #include "dispatch.h"
+#include "usage.h"
 
 static void let_go(kr_listener *listener)
 {
@@ -32,6 +33,8 @@ static void receive(kr_part *part, kr_arrival *arrival, size_t first, size_t end
     for (size_t i = first; i < end; i++)
         kr_branch_stir(kr_branch_of(part->owner->engine->hits.items[i].matcher));
     kr_listener_step((kr_listener *)part, arrival);
+    if (arrival->copy && arrival->copy->references > 1)
+        kr_keep(part->owner, arrival->copy->size);
 }
 
 static const kr_part_class LISTENER = {true, stop, dispose, receive};
@@ -64,6 +67,7 @@ static void fire(kr_listener *listener, const kr_bindings *match)
         return;
     kr_engine *engine = listener->part.owner->engine;
     listener->part.fired++;
+    kr_spend(listener->part.owner, KR_CALLBACK_STEPS);
     engine->by_lost_press = engine->losses && holds_lost_press(engine, match);
     kr_host_match(listener->part.owner, listener->given.action, KR_NO_LABEL, kr_bound_events(match),
                   listener->given.slots);
@@ -90,6 +94,8 @@ kr_listener *kr_listener_new(kr_owner *owner, const kr_listening *given)
     kr_listener *listener = kr_new(sizeof *listener);
     kr_part_init(&listener->part, &LISTENER, owner);
     listener->given = *given;
+    kr_spend(owner, KR_CALLBACK_STEPS);
+    kr_keep(owner, KR_LISTENER_BYTES + given->values->size);
     kr_event_hold(given->values);
     kr_host_hold(given->pattern_keeper);
     kr_host_hold(given->action);
@@ -125,6 +131,7 @@ void kr_listener_step(kr_listener *listener, kr_arrival *arrival)
     }
     kr_matches_drop(engine, base);
     stop_if_spent(&listener->part);
+    kr_review_usage(engine);
 }
 
 void kr_reschedule_calendar(kr_engine *engine)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "context.h"
+#include "usage.h"
 
 typedef struct {
     kr_engine *engine;
@@ -38,6 +39,8 @@ static inline void consider(kr_search *search, kr_matcher *matcher)
     if ((matcher->mode == KR_COMPLETED) == search->completed &&
         kr_tests_pass(matcher->tests, matcher->count, search->values))
         KR_APPEND(search->engine->hits, ((kr_hit){matcher->part, matcher}));
+    else if (!matcher->everywhere) /* a rule can have any number of the others */
+        kr_spend(matcher->part->owner, 1);
 }
 
 static bool visit_observer(kr_span *span, void *search)

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "usage.h"
+
 inline void kr_observer_take(kr_observer *observer, kr_arrival *arrival)
 {
     kr_part *part = &observer->part;
@@ -24,6 +26,8 @@ inline void kr_observer_take(kr_observer *observer, kr_arrival *arrival)
 static void receive(kr_part *part, kr_arrival *arrival, size_t first, size_t end)
 {
     (void)first, (void)end;
+    if (!((kr_observer *)part)->given.everywhere)
+        kr_spend(part->owner, KR_CALLBACK_STEPS);
     kr_observer_take((kr_observer *)part, arrival);
 }
 

@@ -10,13 +10,14 @@ static void queue_for_review(kr_owner *owner)
     owner->engine->unsettled = true;
 }
 
-kr_owner *kr_owner_new(kr_context *context, void *tag, bool lasting)
+kr_owner *kr_owner_new(kr_context *context, void *tag, bool lasting, kr_account *account)
 {
     kr_owner *owner = kr_alloc(sizeof *owner);
     *owner = (kr_owner){
         .engine = context->engine,
         .context = kr_context_hold(context),
         .tag = kr_host_hold(tag),
+        .account = account,
         .references = 2, /* the second lasts as long as it is alive */
         .alive = true,
         .lasting = lasting,

@@ -13,6 +13,7 @@ struct kr_owner {
     kr_engine *engine;
     kr_context *context;
     void *tag;
+    kr_account *account; /* NULL for the rig's own */
     size_t references;
     size_t keepers;  /* listeners, observers and pending starts: with none, it ends */
     size_t branches; /* of its listeners */
@@ -43,7 +44,7 @@ struct kr_part {
 };
 
 /* Each maker of an owner or a part gets one reference. */
-kr_owner *kr_owner_new(kr_context *context, void *tag, bool lasting);
+kr_owner *kr_owner_new(kr_context *context, void *tag, bool lasting, kr_account *account);
 kr_owner *kr_owner_hold(kr_owner *owner); /* these two accept NULL */
 void kr_owner_release(kr_owner *owner);
 

@@ -367,11 +367,6 @@ KR_NOINLINE static void join_partition(kr_window *window, kr_row *row, const kr_
         remove_row(window, KR_FIRST(&partition->rows, kr_tail, in_partition)->row);
 }
 
-static inline size_t held_items(const kr_window *window)
-{
-    return window->spec.running ? window->by_key.count + window->spec.layout.seen.count : window->count;
-}
-
 static KR_INLINE uint64_t push(kr_window *window, kr_arrival *arrival, int64_t stamp_ns, bool bare)
 {
     kr_window_spec *spec = &window->spec;
@@ -429,10 +424,9 @@ static KR_INLINE uint64_t push(kr_window *window, kr_arrival *arrival, int64_t s
         if (window->count == 1 || (!bare && spec->retain && spec->within_ns))
             schedule(window);
     }
-    if (KR_UNLIKELY((bare ? window->count : held_items(window)) > KR_MAX_ROWS))
-        kr_window_overflow(window, KR_LIMIT_ROWS);
-    else if (KR_UNLIKELY(spec->layout.bytes > (size_t)KR_MAX_WINDOW_MIB << 20))
-        kr_window_overflow(window, KR_LIMIT_BYTES);
+    if (KR_UNLIKELY((bare ? window->count : kr_window_items(window)) > window->measure_past_items ||
+                    spec->layout.bytes > window->measure_past_bytes))
+        kr_window_note_growth(window);
     return number;
 }
 

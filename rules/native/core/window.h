@@ -37,6 +37,8 @@ typedef struct {
     kr_engine *engine;
     kr_window_spec spec;
     size_t row_size, fields_needed, count;
+    int64_t measured_bytes;
+    size_t measure_past_items, measure_past_bytes; /* so that only growth is measured */
     uint64_t version; /* rises with each change, and so also numbers the rows */
     int64_t due_ns; /* when the oldest row is to go by itself */
     size_t impatient; /* how many need a timer */
@@ -79,7 +81,7 @@ static inline bool kr_minimums_met(const kr_minimum *minimum)
 kr_window *kr_window_new(kr_owner *owner, const kr_window_spec *spec);
 void kr_window_spec_free(kr_window_spec *spec);
 
-/* The arrival must have `fields_needed`. Returns the row's number. Past a limit of size, the window
+/* The arrival must have `fields_needed`. Returns the row's number. Past the limit of rows, the window
  * gets a gap or its owner ends, as the spec says. */
 uint64_t kr_window_push(kr_window *window, kr_arrival *arrival, int64_t stamp_ns);
 void kr_window_remove(kr_window *window, uint64_t number);
@@ -100,6 +102,11 @@ static inline bool kr_window_is_grouped(const kr_window *window)
     return window->spec.group.count;
 }
 
+static inline size_t kr_window_items(const kr_window *window)
+{
+    return window->spec.running ? window->by_key.count + window->spec.layout.seen.count : window->count;
+}
+
 static inline void kr_window_catch_up(kr_window *window)
 {
     if (window->due_ns <= window->engine->now_ns)
@@ -116,7 +123,10 @@ void kr_window_set_focus(kr_window *window, kr_group *group);
 kr_value kr_window_value(kr_window *window, kr_group *group, size_t aggregate);
 
 /* In window_gaps.c. */
-void kr_window_overflow(kr_window *window, kr_limit limit);
+void kr_window_note_growth(kr_window *window);
+int64_t kr_window_measure(kr_window *window); /* in bytes */
+/* Drops rows until it fits, and returns whether it had no such gap before. */
+bool kr_window_shed(kr_window *window, int64_t most_bytes);
 void kr_window_close_gap(kr_window *window);
 
 void kr_window_drop_oldest(kr_window *window);

@@ -1,10 +1,27 @@
 /* Rows that a window drops before their time, at a loss of edges or past a limit of size. Until they would
  * have left anyway the window has a gap, and what depends on them is unknown. */
 #include "check.h"
+#include "usage.h"
 
-static bool is_too_large(const kr_window *window)
+enum { ROW_BYTES = 80, TAIL_BYTES = 72, GROUP_BYTES = 240, SUMMARY_BYTES = 48, KEY_BYTES = 96 };
+
+static int64_t bytes_of(const kr_window *window)
 {
-    return window->count > KR_MAX_ROWS || window->spec.layout.bytes > (size_t)KR_MAX_WINDOW_MIB << 20;
+    const kr_layout *layout = &window->spec.layout;
+    int64_t summaries = SUMMARY_BYTES * (int64_t)layout->summarised.count;
+    int64_t row = ROW_BYTES + summaries + (window->partitioned || window->spec.removable ? TAIL_BYTES : 0);
+    return (int64_t)layout->bytes + row * (int64_t)window->count +
+           (GROUP_BYTES + summaries) * (int64_t)window->by_key.count +
+           KEY_BYTES * (int64_t)(window->partitions.count + layout->seen.count);
+}
+
+int64_t kr_window_measure(kr_window *window)
+{
+    size_t items = kr_window_items(window), bytes = window->spec.layout.bytes;
+    items += items / 32 + 4;
+    window->measure_past_items = items < KR_MAX_ROWS ? items : KR_MAX_ROWS;
+    window->measure_past_bytes = bytes + bytes / 32 + KR_BYTES_A_STEP;
+    return window->measured_bytes = bytes_of(window);
 }
 
 /* Call once the rows have gone. None was newer than `newest_ns`. */
@@ -34,22 +51,31 @@ static int64_t newest_stamp_ns(const kr_window *window)
     return kr_list_empty(&window->rows) ? window->engine->now_ns : KR_LAST(&window->rows, kr_row, by_age)->stamp_ns;
 }
 
-KR_NOINLINE void kr_window_overflow(kr_window *window, kr_limit limit)
+bool kr_window_shed(kr_window *window, int64_t most_bytes)
 {
-    if (!window->spec.outlasts_overflow) {
-        kr_owner_pass_limit(window->part.owner, limit);
-        return;
-    }
     bool is_news = window->gap != KR_OVERFLOW_GAP;
     int64_t newest_ns = window->engine->now_ns;
     if (window->spec.within_ns) /* dropping the oldest lets it be whole the soonest */
-        for (; window->count && is_too_large(window); kr_window_drop_oldest(window))
+        for (; window->count > KR_MAX_ROWS || (window->count && bytes_of(window) > most_bytes); kr_window_drop_oldest(window))
             newest_ns = KR_FIRST(&window->rows, kr_row, by_age)->stamp_ns;
     else
         kr_window_clear(window);
     open_gap(window, KR_OVERFLOW_GAP, newest_ns);
-    if (is_news)
-        kr_host_overflow(window->part.owner, limit);
+    return is_news;
+}
+
+KR_NOINLINE void kr_window_note_growth(kr_window *window)
+{
+    kr_owner *owner = window->part.owner;
+    int64_t before = window->measured_bytes, growth = kr_window_measure(window) - before;
+    if (kr_window_items(window) <= KR_MAX_ROWS) {
+        kr_keep(owner, growth > 0 ? growth : 0);
+        kr_review_usage(window->engine);
+    } else if (!window->spec.outlasts_overflow) {
+        kr_owner_pass_limit(owner, KR_LIMIT_ROWS);
+    } else if (kr_window_shed(window, INT64_MAX)) {
+        kr_host_overflow(owner, KR_LIMIT_ROWS);
+    }
 }
 
 void kr_windows_drop_presses(kr_engine *engine)

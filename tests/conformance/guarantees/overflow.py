@@ -8,7 +8,7 @@ from tests.conformance.guarantees.two_key import TWO_KEY
 
 HUGE = 9_000_000_000_000_000_000
 EVENT = {"e.epl": "STREAM E (n integer)"}
-# This passes a window's limit of bytes. Its limit of rows takes more lines than a scenario may have,
+# This passes the limit of memory. A window's limit of rows takes more lines than a scenario may have,
 # so test_long_timelines.py has that.
 FLOOD = {
     "flood.mon": """
@@ -17,7 +17,7 @@ FLOOD = {
             string text := "x";
             action onload() {
                 while text.length() < 500000 { text := text + text; }
-                on all E() { integer n := 0; while n < 100 { route Page(text); n := n + 1; } }
+                on all E() { integer n := 0; while n < 10 { route Page(text); n := n + 1; } }
             }
         }
     """,
@@ -47,12 +47,13 @@ FEW_PAGES = {
 CASES = [
     Case(
         "a full window is not a nearly empty one",
-        "0.5,fire; 1,E,1; 1.1,E,1; 1.2,E,1; 2,key_a; 2.1,key_b; 2.2,fire; 7,fire",
+        "0.5,fire; 0.8,E,1; 0.9,E,1; 1,E,1; 1.1,E,1; 1.2,E,1; 2,key_a; 2.1,key_b; 2.2,fire; 7,fire",
         "0.5 print quiet; 1.2 failure; 2.2 order; 7 print quiet",
         flow=TWO_KEY["flow"] + FEW_PAGES["flow"],
         on_when_then=TWO_KEY["on_when_then"] + FEW_PAGES["on_when_then"],
         monitor=FEW_PAGES["monitor"] + TWO_KEY["monitor"],
         beside=FLOOD,
+        settings="memory_mb = 29\n",
     ),
     Case(
         "a sum that overflows",

@@ -73,6 +73,9 @@ class BareCore:
     def ended(self, tag):
         self.endings.append(tag)
 
+    def review_usage(self, steps_left, bytes_left):
+        return 1 << 60, 1 << 60
+
     def unheard(self, type, fields, channel):
         self.unheard_events.append((type, fields, channel))
 

@@ -212,15 +212,13 @@ def test_a_window_holds_only_so_many_rows(rows, ended):
         (WindowSpec(within_ns=10, aggregates=(Aggregate(Function.DISTINCT, 0),)), 2),
     ],
 )
-def test_a_window_holds_only_so_many_bytes_and_what_leaves_makes_room(spec, copies):
-    fitting, text = _core.MAX_WINDOW_MIB // copies, "x" * ((1 << 20) - 1000)
+def test_a_window_counts_its_bytes_and_what_leaves_makes_room(spec, copies):
     with BareCore(Row="s") as bare:
         owner = bare.owner()
-        owner.observe(bare.types["Row"], (), owner.window(spec))
+        owner.observe(bare.types["Row"], (), window := owner.window(spec))
         for at in 0, 10:
-            for number in range(fitting):
-                bare.send("Row", f"{at}.{number}{text}", at=at)
-        assert bare.endings == []
-        bare.send("Row", text)
-        assert bare.endings == ["owner"]
-        assert "a window holds more than 128 MiB" in str(bare.failures[0][1])
+            for number in range(20):
+                bare.send("Row", f"{at}.{number}" + "x" * 100_000, at=at)
+            assert window.bytes_held() == pytest.approx(copies * 2_000_000, rel=0.06)
+        window.shed(copies * 1_000_000, "too much")
+        assert [str(error) for _, error in bare.failures] == ["too much"]

@@ -1,39 +1,45 @@
 """Each limit from both sides. Some are lowered here, so that reaching them is quick."""
 
+from functools import partial
+
 import pytest
 
 from keyrig.rules._core import MAX_PATTERN_DEPTH
 from keyrig.rules.errors import InputError, Source
 from keyrig.rules.languages.loading import SHIPPED_RULE, load
 from keyrig.rules.languages.monitors.running import limits
+from keyrig.rules.plan.catalog import Setup
 from keyrig.rules.plan.printing import MAX_TEXT
 from keyrig.rules.records import Failure, Order, Print
 from keyrig.rules.replay_text import replay_text
 
 PRESSES = "1,key_a\n1.1,key_b\n1.2,fire\n"
+HOLDS_TOO_MUCH = "more than 1 MB in all"
 
 
-def run(members):
+def run(members, **shares):
     """The printed texts and the failures of one monitor. The two-key rule beside it must still work."""
     text = f"event E {{}} monitor M {{ {members} }}"
-    records = replay_text(PRESSES, Source("m.mon", text), SHIPPED_RULE.with_suffix(".mon"))
+    records = replay_text(
+        PRESSES, Source("m.mon", text), SHIPPED_RULE.with_suffix(".mon"), setup=Setup(**shares)
+    )
     assert [record.t_ns for record in records if isinstance(record, Order)] == [1_200_000_000]
     return [[record.text for record in records if isinstance(record, kind)] for kind in (Print, Failure)]
 
 
-def passes(members):
-    return run(members) == [["done"], []]
+def passes(members, **shares):
+    return run(members, **shares) == [["done"], []]
 
 
-def stops(members, cause):
-    printed, failures = run(members)
+def stops(members, cause, **shares):
+    printed, failures = run(members, **shares)
     return not printed and len(failures) == 1 and cause in failures[0] and failures[0].startswith("m.mon:1: ")
 
 
 @pytest.fixture
 def few_steps(monkeypatch):
     monkeypatch.setattr(limits, "MAX_STEPS", 10_000)
-    monkeypatch.setattr(limits, "MAX_MONITOR_STEPS", 40_000)
+    monkeypatch.setitem(globals(), "Setup", partial(Setup, steps_per_second=0))
 
 
 def loop(turns):
@@ -58,10 +64,10 @@ def test_ondie_runs_after_an_endless_loop(few_steps):
     assert printed == ["done"]
 
 
-def test_steps_of_all_instances(few_steps):
+def test_steps_of_all_instances():
     members = 'action onload() {{ for i in {} {{ spawn work(); }} }} action work() {{ {} }} action onunload() {{ print "done"; }}'  # noqa: E501
-    assert passes(members.format([1] * 4, loop(9_000)))
-    assert stops(members.format([1] * 5, loop(9_000)), "M was stopped")
+    assert passes(members.format([1] * 6, loop(9_000)), steps_per_second=10_000)
+    assert stops(members.format([1] * 7, loop(9_000)), "M was stopped", steps_per_second=10_000)
 
 
 def test_recursion():
@@ -114,15 +120,14 @@ def test_strings(grow):
     assert stops(f'action onload() {{ string s := "xx"; while true {{ s := {grow}; }} }}', f"{MAX_TEXT:,}")
 
 
-def test_memory(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_HELD_BYTES", 1 << 20)
+def test_memory():
     members = (
         "action onload() {{ sequence<string> kept; while kept.size() < {} {{"
         f'kept.append(kept.size().toString() + "{"x" * 1000}");'
         '}} print "done"; }}'
     )
-    assert passes(members.format(950))
-    assert stops(members.format(1600), "what it holds grew")
+    assert passes(members.format(350), memory_mb=1)
+    assert stops(members.format(1100), HOLDS_TOO_MUCH, memory_mb=1)
 
 
 KILOBYTE = '"' + "x" * 1000 + '"'
@@ -141,23 +146,21 @@ KILOBYTE = '"' + "x" * 1000 + '"'
         'string own := "' + "\U0001f321" * 300 + '" + i.toString(); on E() print own;',
     ],
 )
-def test_memory_that_only_the_core_holds(monkeypatch, keep):
-    monkeypatch.setattr(limits, "MAX_HELD_BYTES", 1 << 20)
+def test_memory_that_only_the_core_holds(keep):
 
     def members(count):
         loop = f"while i < {count} {{ i := i + 1; {keep} }}"
         onload = f'action onload() {{ string text := {KILOBYTE}; integer i; {loop} print "done"; }}'
         return f"event Text {{ string text; }} {onload}"
 
-    assert passes(members(500))
-    assert stops(members(1_500), "what it holds grew")
+    assert passes(members(300), memory_mb=1)
+    assert stops(members(1_100), HOLDS_TOO_MUCH, memory_mb=1)
 
 
-def test_memory_of_events_that_wait_for_a_second(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_HELD_BYTES", 1 << 20)
+def test_memory_of_events_that_wait_for_a_second():
     members = f"""event Text {{ string text; }} action onload() {{
         on all Text() as first -> E() {{}} on all wait(0.002) route Text({KILOBYTE}); }}"""
-    assert stops(members.replace("\n", ""), "what it holds grew")
+    assert stops(members.replace("\n", ""), HOLDS_TOO_MUCH, memory_mb=1)
 
 
 def test_a_small_value_with_a_vast_text(few_steps):

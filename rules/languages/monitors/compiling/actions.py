@@ -11,9 +11,9 @@ from keyrig.rules.languages.monitors.compiling import calls
 from keyrig.rules.languages.monitors.compiling import query_aggregates as aggregates
 from keyrig.rules.languages.monitors.compiling.definitions import Home
 from keyrig.rules.languages.monitors.compiling.frames import Frame
-from keyrig.rules.languages.monitors.compiling.generated import spend
 from keyrig.rules.languages.monitors.compiling.scope import ActionScope, Shared
 from keyrig.rules.languages.monitors.compiling.statements import StatementCompiler, can_finish
+from keyrig.rules.languages.monitors.compiling.steps import counted
 from keyrig.rules.languages.monitors.expressions import call, constant, load
 from keyrig.rules.languages.monitors.expressions.unit import compare, define, located, store
 from keyrig.rules.languages.monitors.parsing import syntax as s
@@ -82,10 +82,12 @@ def _action(shared: Shared, home: Home, action: s.Action) -> list[ast.stmt]:
     entry: list[ast.stmt] = [
         ast.If(too_far, [ast.Expr(call(shared.unit.bind(too_deep)))], []),
         ast.AugAssign(store(DEPTH), ast.Add(), constant(1)),
-        *spend(1),
     ]
     names = [INSTANCE, DEPTH, *(parameter.generated for parameter in parameters)]
-    return [*scope.functions, located(define(signature.function, names, entry + body), action.place)]
+    return [
+        *scope.functions,
+        located(define(signature.function, names, entry + counted(body, least=1)), action.place),
+    ]
 
 
 def _monitor(shared: Shared, home: Home) -> Monitor:
@@ -108,7 +110,7 @@ def _start(shared: Shared, home: Home, name: str) -> list[ast.stmt]:
     assignments = [s.Assign(v.place, Name(v.place, v.name), v.value) for v in home.variables if v.value]
     body = [line for assignment in assignments for line in compiler.statement(assignment)]
     body.append(ast.Expr(call(load(home.signature("onload").function), load(INSTANCE), load(DEPTH))))
-    return [located(define(name, [INSTANCE, DEPTH], body), home.syntax.place)]
+    return [located(define(name, [INSTANCE, DEPTH], counted(body)), home.syntax.place)]
 
 
 def _check_usings(home: Home, catalog: Catalog) -> None:

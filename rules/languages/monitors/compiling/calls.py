@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Sequence
 from operator import is_not
+from types import FunctionType
 
 from msgspec import Struct
 
@@ -10,7 +11,7 @@ from keyrig.rules.errors import InputError, did_you_mean
 from keyrig.rules.languages.expressions.tree import Call, Literal, Member, Name, Node, dotted
 from keyrig.rules.languages.monitors.compiling import query_aggregates as aggregates
 from keyrig.rules.languages.monitors.compiling.definitions import Signature
-from keyrig.rules.languages.monitors.compiling.generated import list_of, on_instance, on_run
+from keyrig.rules.languages.monitors.compiling.generated import costing, list_of, on_instance, on_run
 from keyrig.rules.languages.monitors.compiling.scope import ActionScope
 from keyrig.rules.languages.monitors.expressions import Typed, call, constant, item, load
 from keyrig.rules.languages.monitors.expressions.unit import tuple_of
@@ -19,7 +20,7 @@ from keyrig.rules.languages.monitors.library.method import Method
 from keyrig.rules.languages.monitors.parsing.query_syntax import AllEvents, Query
 from keyrig.rules.languages.monitors.parsing.unsupported import UNSUPPORTED, refuse
 from keyrig.rules.languages.monitors.running.compiled import DEPTH, INSTANCE, THIS_LISTENER
-from keyrig.rules.languages.monitors.running.limits import ORDER_STEPS, OUTPUT_STEPS, Thrown
+from keyrig.rules.languages.monitors.running.limits import OUTPUT_STEPS, Thrown
 from keyrig.rules.languages.monitors.running.values import EXCEPTION, NOTHING, PRIMITIVES, Handle
 from keyrig.rules.plan.types import (
     BOOLEAN,
@@ -33,6 +34,7 @@ from keyrig.rules.plan.types import (
     Type,
 )
 from keyrig.rules.plan.unknown import UNKNOWN, undecided
+from keyrig.rules.run.shares import ORDER_STEPS
 
 _EVENT_EXPRESSIONS = {"wait": "wait(1.0)", "at": "at(0, 12, *, *, *)", "within": "A() -> B() within(1.0)"}
 _LEFT_OUT = {
@@ -188,6 +190,7 @@ def _built_in(scope: ActionScope, node: Call, method: Method, target: Typed | No
         if method.keyed:
             passed[1] = scope.as_key(values[1])
         code = call(scope.unit.bind(method.function), *[load(INSTANCE)] * method.metered, *passed)
+        costing(method.steps + isinstance(method.function, FunctionType), code)
         return compiler.watched(Typed(code, method.result)) if reads_text else code
 
     needed = [at for at, type in enumerate(types) if type in PRIMITIVES and at != method.takes_unknown]

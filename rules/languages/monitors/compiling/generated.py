@@ -28,6 +28,8 @@ from keyrig.rules.plan.types import (
     Type,
 )
 
+_TEXT_STEPS = {INTEGER: 2, FLOAT: 8}
+
 
 def on_instance(method: str, *arguments: ast.expr) -> ast.expr:
     return call(member(load(INSTANCE), method), *arguments)
@@ -61,17 +63,10 @@ def spend(steps: int) -> list[ast.stmt]:
     ]
 
 
-def allow(size: int) -> list[ast.stmt]:
-    """Instance.grow, without the call and the steps."""
-    siblings = member(load(INSTANCE), "siblings")
-    return [
-        ast.AugAssign(ast.Attribute(siblings, "allowance", ast.Store()), ast.Sub(), constant(size)),
-        ast.If(
-            compare(member(siblings, "allowance"), ast.Lt(), constant(0)),
-            [ast.Expr(call(member(siblings, "measure_memory")))],
-            [],
-        ),
-    ]
+def costing(steps: int, code: ast.expr) -> ast.expr:
+    """Marks code that takes longer than its size suggests."""
+    vars(code)["steps"] = steps
+    return code
 
 
 def new_value(unit: Unit, type: Type) -> ast.expr:
@@ -113,7 +108,11 @@ class MeteredCompiler(Compiler):
     def text(self, typed: Typed) -> ast.expr:
         type = typed.type
         if isinstance(type, Scalar):
-            return super().text(typed)
+            return (
+                costing(_TEXT_STEPS[type], super().text(typed))
+                if type in _TEXT_STEPS
+                else super().text(typed)
+            )
         if not (isinstance(type, EventType) and type.fields and is_flat(type)):
             walked = Typed(on_instance("walked", typed.code), type)
             return call(self.long_text, super().text(walked))
@@ -129,5 +128,7 @@ class MeteredCompiler(Compiler):
         if value.type == STRING and self.has_unknowns:
             return call(self.unit.bind(formatter(STRING, strict=True, quoted=True)), value.code)
         if value.type in (STRING, FLOAT):
-            return call(self.unit.bind(quote if value.type == STRING else format_float), value.code)
+            return costing(
+                8, call(self.unit.bind(quote if value.type == STRING else format_float), value.code)
+            )
         return value.code if value.type == INTEGER else self.text(value)

@@ -10,20 +10,19 @@ from keyrig.rules.languages.expressions.tree import Node
 from keyrig.rules.languages.monitors.compiling import unknowns
 from keyrig.rules.languages.monitors.compiling.frames import as_target
 from keyrig.rules.languages.monitors.compiling.generated import (
-    allow,
     new_value,
     on_owner,
     on_run,
 )
 from keyrig.rules.languages.monitors.compiling.patterns import PatternCompiler, Slot
 from keyrig.rules.languages.monitors.compiling.scope import ActionScope
+from keyrig.rules.languages.monitors.compiling.steps import counted
 from keyrig.rules.languages.monitors.expressions import call, constant, load
 from keyrig.rules.languages.monitors.expressions.operators import is_
 from keyrig.rules.languages.monitors.expressions.unit import assign, compare, define, located, store, tuple_of
 from keyrig.rules.languages.monitors.parsing import syntax as s
 from keyrig.rules.languages.monitors.running.compiled import EXPLAINING, INSTANCE, THIS_LISTENER, Site
 from keyrig.rules.languages.monitors.running.instances import Instance
-from keyrig.rules.languages.monitors.running.limits import LISTENER_BYTES
 from keyrig.rules.languages.monitors.running.values import Handle, default, is_flat
 from keyrig.rules.plan import specs
 from keyrig.rules.plan.types import LISTENER, EventType, Scalar
@@ -72,7 +71,7 @@ def compile_on(
     listen = on_owner("listen", load(site.name), values, action, late, on_miss)
     if slots and isinstance(pattern, specs.All) and isinstance(pattern.operand, specs.Template):
         listen = unknowns.keeping_readings(scope, slots[0].type, slots[0].binding, node.body, listen)
-    prelude = [*compiler.prelude, *allow(LISTENER_BYTES)]
+    prelude = compiler.prelude
     if not (keep or handle in frame.captured):
         return [*prelude, ast.Expr(listen)]
     return [
@@ -87,7 +86,9 @@ def closure(
     scope: ActionScope, node: Node, captured: list[str], parameters: list[str], body: list[ast.stmt]
 ) -> ast.expr:
     name = scope.unit.fresh("on")
-    scope.functions.append(located(define(name, [INSTANCE, *captured, *parameters], body), node.place))
+    scope.functions.append(
+        located(define(name, [INSTANCE, *captured, *parameters], counted(body)), node.place)
+    )
     # A bound method is a third the size of a partial, and there may be many thousands.
     return call(scope.unit.bind(partial if captured else MethodType), *map(load, [name, INSTANCE, *captured]))
 

@@ -13,7 +13,7 @@ from keyrig.rules.languages.monitors.expressions import Typed, call, constant, i
 from keyrig.rules.languages.monitors.expressions.unit import assign, member
 from keyrig.rules.languages.monitors.parsing import syntax as s
 from keyrig.rules.languages.monitors.running.compiled import CORE, COUNTING, EMIT, INSTANCE
-from keyrig.rules.languages.monitors.running.limits import OUTPUT_STEPS
+from keyrig.rules.languages.monitors.running.limits import OUTPUT_STEPS, SEND_STEPS
 from keyrig.rules.languages.monitors.running.values import is_flat, is_plain
 from keyrig.rules.plan.types import CONTEXT, STRING, EventType, SequenceType
 
@@ -62,7 +62,7 @@ def compile_deliver(scope: ActionScope, node: s.Deliver) -> list[ast.stmt]:
         raise InputError(f"cannot {node.verb} to {a(to.type)}", (node.to or node).place, f"Give {allowed}.")
     return [
         *lines,
-        *spend(OUTPUT_STEPS),
+        *spend(SEND_STEPS),
         ast.Expr(on_run(method, unit.bind(event), load(fields), *arguments)),
     ]
 

@@ -11,13 +11,13 @@ from keyrig.rules._core import MAX_PATTERN_DEPTH, RuleError
 from keyrig.rules.errors import InputError, did_you_mean
 from keyrig.rules.languages.expressions.tree import Literal, Node, dotted
 from keyrig.rules.languages.monitors.compiling.frames import Local
-from keyrig.rules.languages.monitors.compiling.generated import on_run
+from keyrig.rules.languages.monitors.compiling.generated import costing, on_run
 from keyrig.rules.languages.monitors.compiling.scope import ActionScope
 from keyrig.rules.languages.monitors.expressions import Typed, call, constant, load
 from keyrig.rules.languages.monitors.expressions.unit import assign, located, tuple_of
 from keyrig.rules.languages.monitors.parsing import syntax as s
 from keyrig.rules.languages.monitors.running import calendar
-from keyrig.rules.languages.monitors.running.compiled import Labelled
+from keyrig.rules.languages.monitors.running.compiled import INSTANCE, Labelled
 from keyrig.rules.languages.monitors.running.misses import JOINS
 from keyrig.rules.languages.monitors.running.values import PRIMITIVES, default, shown
 from keyrig.rules.plan import specs
@@ -169,10 +169,10 @@ class PatternCompiler:
                 for spans in node.fields
             ]
             _try_schedule(fields, node)
-            return located(call(self._unit.bind(calendar.schedule), *fields), node.place)
+            return located(costing(200, call(self._unit.bind(calendar.schedule), *fields)), node.place)
 
         value = self._value(schedule, visible, None)
-        until = located(on_run("until", self._for_later(value)), node.place)
+        until = located(on_run("until", load(INSTANCE), self._for_later(value)), node.place)
         return specs.At(self._place([Value(until, late=True)])[1])
 
     def _value(self, check: Callable[[], ast.expr], visible: Visible, text: str | None) -> Value:

@@ -10,7 +10,7 @@ from keyrig.rules.languages.expressions.mistakes import a
 from keyrig.rules.languages.expressions.tree import Call, Index, Literal, Member, Name, Node, descendants
 from keyrig.rules.languages.monitors.compiling import outputs, unknowns
 from keyrig.rules.languages.monitors.compiling.frames import as_target
-from keyrig.rules.languages.monitors.compiling.generated import new_value, on_instance, spend
+from keyrig.rules.languages.monitors.compiling.generated import new_value, on_instance
 from keyrig.rules.languages.monitors.compiling.listeners import Keep, compile_on
 from keyrig.rules.languages.monitors.compiling.scope import ActionScope
 from keyrig.rules.languages.monitors.expressions import call, constant, load
@@ -195,7 +195,7 @@ class StatementCompiler:
 
     def _loop_body(self, body: s.Block) -> Code:
         self._scope.frame.loops += 1
-        code = [*spend(1), *self.block(body)]
+        code = self.block(body)
         self._scope.frame.loops -= 1
         return code
 

@@ -6,7 +6,7 @@ from typing import Any, NoReturn, TypeVar
 from keyrig.rules._core import RuleError
 from keyrig.rules.languages.monitors.library.method import Method
 from keyrig.rules.languages.monitors.running.instances import Instance
-from keyrig.rules.languages.monitors.running.limits import BYTES_A_STEP, MAX_ITEMS, check_items
+from keyrig.rules.languages.monitors.running.limits import MAX_ITEMS, check_items
 from keyrig.rules.languages.monitors.running.values import (
     ITEM_BYTES,
     NOTHING,
@@ -25,6 +25,7 @@ from keyrig.rules.plan.types import (
     Type,
     frozen,
 )
+from keyrig.rules.run.shares import BYTES_A_STEP
 
 Item = TypeVar("Item")
 

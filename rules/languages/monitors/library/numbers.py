@@ -36,7 +36,7 @@ def _whole(function: Callable[[float], int]) -> Method:
             raise RuleError("NaN cannot be made an integer")
         return min(function(min(max(number, MIN_INTEGER), MAX_INTEGER)), MAX_INTEGER)
 
-    return Method(nearest_integer, (), INTEGER)
+    return Method(nearest_integer, (), INTEGER, steps=5)
 
 
 def _power(base: float, exponent: float) -> float:
@@ -48,19 +48,22 @@ def _power(base: float, exponent: float) -> float:
         return math.copysign(math.inf, base) if exponent % 2 == 1 else math.inf
 
 
-def _integer_power(base: int, exponent: int) -> int:
+def _integer_power(instance: Instance, base: int, exponent: int) -> int:
+    instance.spend(4 + 4 * exponent.bit_length())
     if exponent < 0:
         raise RuleError("an integer cannot be raised to a negative power")
     return wrap(pow(base, exponent, 1 << 64))
 
 
 def _formatted(style: str) -> Method:
-    def text(number: float, decimals: int) -> str:
+    def text(instance: Instance, number: float, decimals: int) -> str:
         if not math.isfinite(number):
             return format_float(number)
-        return f"{number:.{min(max(decimals, 0), _MOST_DECIMALS)}{style}}"
+        digits = f"{number:.{min(max(decimals, 0), _MOST_DECIMALS)}{style}}"
+        instance.spend(8 + len(digits))
+        return digits
 
-    return Method(text, (INTEGER,), STRING, takes_unknown=0)
+    return Method(text, (INTEGER,), STRING, metered=True, takes_unknown=0)
 
 
 def _random_float(instance: Instance, limit: float) -> float:
@@ -83,8 +86,8 @@ METHODS: dict[Type, dict[str, Method]] = {
         "abs": Method(lambda number: wrap(abs(number)), (), INTEGER),
         "max": Method(max, (INTEGER,), INTEGER),
         "min": Method(min, (INTEGER,), INTEGER),
-        "pow": Method(_integer_power, (INTEGER,), INTEGER),
-        "rand": Method(_random_integer, (), INTEGER, metered=True),
+        "pow": Method(_integer_power, (INTEGER,), INTEGER, metered=True),
+        "rand": Method(_random_integer, (), INTEGER, metered=True, steps=10),
         "toFloat": Method(float, (), FLOAT),
     },
     FLOAT: {
@@ -113,8 +116,8 @@ METHODS: dict[Type, dict[str, Method]] = {
 }
 STATIC_METHODS: dict[Type, dict[str, Method]] = {
     INTEGER: {
-        "getUnique": Method(_next_count, (), INTEGER, metered=True),
-        "incrementCounter": Method(_next_count, (STRING,), INTEGER, metered=True),
+        "getUnique": Method(_next_count, (), INTEGER, metered=True, steps=4),
+        "incrementCounter": Method(_next_count, (STRING,), INTEGER, metered=True, steps=4),
         "max": Method(max, (INTEGER, INTEGER), INTEGER),
         "min": Method(min, (INTEGER, INTEGER), INTEGER),
     },

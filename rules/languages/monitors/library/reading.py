@@ -10,7 +10,7 @@ from keyrig.rules.plan.types import Type
 def parse(type: Type, instance: Instance, text: str) -> Any:
     from keyrig.rules.timeline.literals import read_literal  # slow to import, and seldom needed
 
-    instance.spend(len(text))
+    instance.spend(80 + 10 * len(text))
     try:
         return instance.copy(read_literal(text, type, nulls=False))
     except ValueError as error:

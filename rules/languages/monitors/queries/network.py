@@ -16,6 +16,8 @@ from keyrig.rules.languages.monitors.running.instances import Instance
 from keyrig.rules.plan import specs
 from keyrig.rules.run.runtime import Runtime
 
+_BATCH_STEPS = 50
+
 
 class Inlet:
     """Where a node's source leaves its items."""
@@ -31,7 +33,9 @@ class Inlet:
 
     def take(self) -> list[Any]:
         items, self.items = self.items, []
-        self.reader.network.instance.spend(len(items))
+        instance = self.reader.network.instance
+        instance.owner.spend(_BATCH_STEPS, 0)  # no loop of the instance's own, so only its monitor pays
+        instance.spend(8 * len(items))
         return items
 
 
@@ -81,7 +85,8 @@ class Network:
         self.core, self._wait = run.core, run.runtime.part(_wait_pattern)
         assert instance.context.in_core
         # A stream that nobody listens to must not keep its instance alive, so another owner has the sources.
-        self.sources = self.core.owner(instance.context.in_core, None, True)
+        self.sources = self.core.owner(instance.context.in_core, None, True, instance.siblings.account)
+        self.waiting_bytes = 0  # of the items that wait for their batch
         self.nodes: dict[Node, None] = {}
         self.dropped: list[Node] = []  # whose last stream value has gone
         self._serials = count()

@@ -150,7 +150,7 @@ class Rows(Node):
 
     def _add(self, side: Side, row: Row) -> list[Match]:
         candidates = self._pairs(side, row) if len(self._sides) > 1 else [(row,)]
-        self.network.instance.spend(len(candidates))
+        self.network.instance.spend(8 * len(candidates))
         where = self._functions.where
         matches = [Match(rows) for rows in candidates if not where or where(*[each.item for each in rows])]
         for match in matches:

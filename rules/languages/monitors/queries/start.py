@@ -15,7 +15,7 @@ from keyrig.rules.languages.monitors.running.values import NO_LISTENER, Handle
 from keyrig.rules.plan import specs
 from keyrig.rules.plan.printing import format_float
 
-_STEPS = 20  # to make a node
+_STEPS = 200  # to make a node
 
 
 class Events(Node):

@@ -67,7 +67,7 @@ class Summary(Node):
         self.network.mark(self)
 
     def run(self) -> bool:
-        self.network.instance.spend(len(self._groups.changed))
+        self.network.instance.spend(8 * len(self._groups.changed))
         self.emit(self._groups.results())
         return False
 

@@ -90,6 +90,7 @@ class WindowInput:
     def close(self) -> None:
         self._window.close()
         self._waiting.clear()
+        self._note_waiting(0)
         if self._timer:
             self._timer.quit()
 
@@ -104,15 +105,19 @@ class WindowInput:
                 full += self._waiting.pop(key)
         self._waiting_count += len(arrivals) - len(full)
         check_held(self._waiting_count)
-        self._waiting_bytes += _bytes_of(arrivals) - _bytes_of(full)
-        if self._waiting_bytes > _core.MAX_WINDOW_MIB << 20:
-            raise Overrun(f"more than {_core.MAX_WINDOW_MIB} MiB are waiting for a query's batch")
+        self._note_waiting(self._waiting_bytes + (added := _bytes_of(arrivals)) - _bytes_of(full))
+        self._network.instance.grow(added)
         return full
+
+    def _note_waiting(self, size: int) -> None:
+        self._network.waiting_bytes += size - self._waiting_bytes
+        self._waiting_bytes = size
 
     def _tick(self, now_ns: int) -> list[_Arrival]:
         self._set_timer()
         self._window.expire()
-        self._waiting_count = self._waiting_bytes = 0
+        self._waiting_count = 0
+        self._note_waiting(0)
         earliest_ns = now_ns - self._given.within_ns if self._given.within_ns else 0
         # What another timer caused at this very instant is in this batch, and must leave with it.
         batch = self._waiting.pop((), ())

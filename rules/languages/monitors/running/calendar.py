@@ -18,6 +18,8 @@ FIELDS = (
 _DAY_S = 86_400
 _EPOCH = date(1970, 1, 1).toordinal()
 _LONGEST_GAP_DAYS = 41 * 366  # 29 February can take forty years to fall on the same weekday again
+DAY_NS = _DAY_S * SECOND_NS
+LONGEST_GAP_NS = _LONGEST_GAP_DAYS * DAY_NS
 
 Span = tuple[int | None, int | None, int]  # first, last and step; None for `*`
 Schedule = tuple[tuple[int, ...], ...]  # the values that each field allows, in rising order

@@ -1,9 +1,7 @@
 """A monitor's instances: their variables, their places in the core, and the work that they have done."""
 
-import sys
 from collections.abc import Callable, Iterable
 from functools import partial
-from types import FrameType
 from typing import TYPE_CHECKING, Any, Protocol
 
 from keyrig.rules import _core
@@ -11,7 +9,7 @@ from keyrig.rules._core import FullError, LimitError, RuleError
 from keyrig.rules.languages.monitors.expressions import describe_failure
 from keyrig.rules.languages.monitors.running import limits
 from keyrig.rules.languages.monitors.running.compiled import Monitor, Readings
-from keyrig.rules.languages.monitors.running.limits import BYTES_A_STEP, Overrun, Runaway
+from keyrig.rules.languages.monitors.running.limits import Overrun, Runaway
 from keyrig.rules.languages.monitors.running.values import (
     ITEM_BYTES,
     NO_CONTEXT,
@@ -25,7 +23,9 @@ from keyrig.rules.languages.monitors.running.values import (
 from keyrig.rules.plan.printing import limit_text
 from keyrig.rules.plan.types import EventType
 from keyrig.rules.plan.unknown import UNKNOWN, Undecided, undecided
+from keyrig.rules.records import Failure
 from keyrig.rules.run.runtime import Runtime
+from keyrig.rules.run.shares import BYTES_A_STEP
 
 if TYPE_CHECKING:
     from random import Random
@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 # Steps are handed out in portions, so that generated code only counts down. Python keeps
 # integers this small ready-made.
 _PORTION = 250
+_BYTES_PORTION = 1 << 16
+_INSTANCE_BYTES, _SUBSCRIPTION_BYTES = 600, 200
 _PLAIN = (bool, int, float, str)
 
 
@@ -77,14 +79,15 @@ class Instance:
     def __init__(self, siblings: "Instances", context: Context, action: str, values: list[Any]) -> None:
         self.siblings, self.context, self.values = siblings, context, values
         self.action = action  # that it started with
-        self.fuel, self.steps, self.turn = _PORTION, 0, -1
+        # Staggered, or instances that work alike would all hand in their steps at the same event.
+        self.fuel, self.steps, self.turn = _PORTION - len(siblings.living) % _PORTION, 0, -1
         self.network: Any = None  # its stream queries, once it has any
         self.random: Random | None = None
         self.last_known: dict[int, Any] | None = None  # of variables, by position
         self.readers: dict[Readings, Any] | None = None  # the listener that keeps each
         core = siblings.run.core
         context.in_core = context.in_core or core.context(context.public, context.number)
-        self.owner = core.owner(context.in_core, self)
+        self.owner = core.owner(context.in_core, self, False, siblings.account)
 
     # Limits
 
@@ -94,9 +97,11 @@ class Instance:
         turn = self.siblings.run.core.turn
         self.steps = spent + (self.steps if turn == self.turn else 0)
         self.turn = turn
-        self.siblings.spend(turn, spent)
-        if self.steps > limits.MAX_STEPS:
-            raise Overrun(f"more than {limits.MAX_STEPS:,} steps for one event: does a loop never end?")
+        self.owner.spend(spent, 0)
+        if self.siblings.is_stopped:
+            raise Die
+        if self.steps > (most := self.siblings.most_steps):
+            raise Overrun(f"more than {most:,} steps for one event: does a loop never end?")
 
     def spend(self, steps: int) -> None:
         self.fuel -= steps
@@ -109,12 +114,15 @@ class Instance:
         if self.fuel < 0:
             self.refuel()
         siblings = self.siblings
-        siblings.allowance -= size
-        if siblings.allowance < 0:
-            siblings.measure_memory()
+        siblings.new_bytes += size
+        if siblings.new_bytes > _BYTES_PORTION:
+            siblings.hand_in_bytes(self.owner)
 
     def long_text(self, text: str) -> str:
-        self.grow(text_bytes(text))
+        size = text_bytes(text)
+        if size < _BYTES_PORTION:
+            self.siblings.short_text_bytes += size
+        self.grow(size)
         return limit_text(text)
 
     def walked(self, value: Any, needs_all: bool = False) -> Any:
@@ -142,13 +150,14 @@ class Instance:
             raise RuleError("an instance that has ended cannot spawn")
         if to is NO_CONTEXT:
             raise RuleError('this context variable was never set: give it a value with context("name")')
+        self.grow(_INSTANCE_BYTES, limits.SPAWN_STEPS)
         try:
             self.siblings.start(action, values, arguments, to or self.context, queued=to is not None)
         except LimitError as error:
             raise Runaway(str(error)).with_traceback(error.__traceback__) from None
 
     def subscribe(self, channel: str) -> None:
-        self.grow(limits.LISTENER_BYTES + len(channel))
+        self.grow(_SUBSCRIPTION_BYTES + len(channel))
         self.siblings.run.subscribe(self, channel)
 
     def unsubscribe(self, channel: str) -> None:
@@ -219,8 +228,11 @@ class Instances:
     def __init__(self, run: Shared, monitor: Monitor) -> None:
         self.run, self.monitor = run, monitor
         self.living: dict[Instance, None] = {}  # oldest first
-        self.allowance = limits.MAX_HELD_BYTES // 4  # bytes that may be made before the next measurement
-        self._steps, self._turn = 0, -1
+        self.account = run.runtime.shares.account(self)
+        self.most_steps = max(limits.MAX_STEPS, run.runtime.catalog.setup.steps_per_second)
+        self.is_stopped = False
+        self.new_bytes = self.short_text_bytes = 0  # that the core has not been told of
+        self._bytes_in_turn, self._turn = 0, -1
         self._over = False  # stopped or unloaded
 
     def start(
@@ -233,26 +245,30 @@ class Instances:
         self.living[instance] = None
         instance.run(self.run.namespace[action], arguments, queued)
 
-    def spend(self, turn: int, steps: int) -> None:
-        self._steps = steps + (self._steps if turn == self._turn else 0)
-        self._turn = turn
-        if self._steps > limits.MAX_MONITOR_STEPS:
-            raise Runaway(f"its instances took more than {limits.MAX_MONITOR_STEPS:,} steps for one event")
+    @property
+    def is_running(self) -> bool:
+        return bool(self.living) and not self._over
 
-    def measure_memory(self) -> None:
-        """Measure the variables of every instance and running action, and what waits in the core."""
-        in_core, roots = self.run.core.held(self.living)
+    def hand_in_bytes(self, owner: _core.Owner) -> None:
+        size, turn = self.new_bytes, self.run.core.turn
+        self._bytes_in_turn = (size if size > self.short_text_bytes else 0) + (
+            self._bytes_in_turn if turn == self._turn else 0
+        )
+        self.new_bytes, self.short_text_bytes, self._turn = 0, 0, turn
+        owner.spend(0, size)
+        if self.is_stopped:
+            raise Die
+
+    def bytes_held(self) -> int:
+        """Local variables cannot be seen, so all that this event made counts, unless it only joins text."""
+        in_core, roots = self.run.core.held(self.account)
         roots += (instance.values for instance in self.living)
-        frame: FrameType | None = sys._getframe()
-        while frame:
-            if frame.f_globals is self.run.namespace:
-                # A name that starts with a dot holds a copy of what an expression last worked out.
-                roots += (value for name, value in frame.f_locals.items() if name[0] != ".")
-            frame = frame.f_back
-        held = in_core + held_bytes(roots)
-        self.allowance = max(limits.MAX_HELD_BYTES // 4, held // 2)
-        if held > limits.MAX_HELD_BYTES:
-            raise Runaway(f"what it holds grew past the limit of {limits.MAX_HELD_BYTES >> 20} MiB")
+        in_turn = self._bytes_in_turn if self._turn == self.run.core.turn else 0
+        waiting = sum(instance.network.waiting_bytes for instance in self.living if instance.network)
+        return in_core + held_bytes(roots) + _INSTANCE_BYTES * len(self.living) + waiting + in_turn
+
+    def stop_for(self, reason: str) -> None:
+        self.report(next(iter(self.living)), Runaway(reason))
 
     def report(self, instance: Instance, error: Exception) -> None:
         if not isinstance(error, _OF_THE_RULE):
@@ -263,23 +279,34 @@ class Instances:
         outcome = f"{name} was stopped" if isinstance(error, Runaway) else f"this instance of {name} ended"
         if isinstance(error, FullError):
             outcome = "the query's aggregates are unknown until it is whole again"
-        self.run.runtime.fail(name, f"{describe_failure(error, self.monitor.place)} ({outcome})")
+        is_last = self._has_one_instance() and not isinstance(error, FullError)
+        stopped = isinstance(error, Runaway) or (is_last and isinstance(error, Overrun | LimitError))
+        text = f"{describe_failure(error, self.monitor.place)} ({outcome})"
+        runtime, failure = self.run.runtime, Failure(self.run.core.now_ns, name, text, stopped)
+        (runtime.end_rule if stopped or is_last else runtime.emit)(failure)
         if isinstance(error, Runaway):
-            self._over = True
-            for sibling in list(self.living):
-                sibling.owner.end()
+            self.end_all()
+
+    def _has_one_instance(self) -> bool:
+        return len(self.living) == 1
+
+    def end_all(self) -> None:
+        self.is_stopped = self._over = True
+        for instance in list(self.living):
+            instance.owner.end()
 
     def remove(self, instance: Instance) -> None:
         del self.living[instance]
         self._call(self.monitor.ondie, instance)
         if not self.living:
+            self.run.runtime.ended_rules.setdefault(self.monitor.name, None)
             self._unload(instance)
 
     def finish(self) -> None:
         """The run is ending. Instances that still wait do not die, but the monitor unloads."""
         if self.living and self.monitor.onunload:
             oldest = next(iter(self.living))
-            oldest.steps = self._steps = 0
+            oldest.steps = 0
             oldest.owner.start(lambda: self._unload(oldest), False)
 
     def _unload(self, instance: Instance) -> None:

@@ -2,21 +2,18 @@
 
 from keyrig.rules._core import RuleError
 
-MAX_STEPS = 5_000_000  # of one instance, for one outside event or timer
-MAX_MONITOR_STEPS = 20_000_000  # of all of a monitor's instances, likewise
+MAX_STEPS = 5_000_000  # of one instance, for one outside event or timer, unless a second has more
 MAX_CALL_DEPTH = 500
 MAX_INSTANCES = 100_000  # of one monitor. A context holds nothing without one, so this bounds contexts too.
 MAX_STREAMS = 50_000  # templates, queries and stream listeners of one instance
 MAX_ITEMS = 1_000_000  # in one sequence or dictionary
-MAX_HELD_BYTES = 128 << 20  # by all of a monitor's instances, as values.held_bytes estimates it
 MAX_NESTING = 20  # blocks inside one another, or types inside one another
 MAX_EVENT_VALUES = 10_000  # fields of an event, with those of the events inside it
 
-# A turn of a loop or a call is one step. These cost more.
+# A turn of a small loop, or a call of a small action, is one step. These cost more.
 OUTPUT_STEPS = 20
-ORDER_STEPS = 1_000
-LISTENER_BYTES = 400  # what an `on` or a subscription is taken to add, until the next measurement
-BYTES_A_STEP = 256  # of a string that is read or made
+SEND_STEPS = 14  # and the core adds its own
+SPAWN_STEPS = 100
 
 
 class Overrun(Exception):

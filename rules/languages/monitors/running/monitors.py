@@ -92,6 +92,7 @@ class Monitors:
                 times = self._seeded[1] if self._seeded[0] == now_ns else {}
                 times[number] = times.get(number, 0) + 1
                 self._seeded = now_ns, times
+                instance.spend(200)
                 instance.random = Random(f"{now_ns + seed} {number} {times[number]}")
         return instance.random
 
@@ -128,8 +129,12 @@ class Monitors:
         for subscriber in self.runtime.subscribers.get(channel, ()):
             subscriber(event, fields)
 
-    def until(self, schedule: calendar.Schedule) -> int:
-        return calendar.until(schedule, self.runtime.unix_ns(), self.runtime.utc_offset_s)
+    def until(self, instance: Instance, schedule: calendar.Schedule) -> int:
+        delay_ns = calendar.LONGEST_GAP_NS  # what was searched, if it never comes
+        try:
+            return (delay_ns := calendar.until(schedule, self.runtime.unix_ns(), self.runtime.utc_offset_s))
+        finally:
+            instance.spend(100 + 4 * delay_ns // calendar.DAY_NS)
 
     # Explanations
 

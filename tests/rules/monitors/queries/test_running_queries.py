@@ -48,7 +48,7 @@ def python_calls(engine, rows):
 def test_plain_fields_reach_having_without_python():
     query = "from a in all A(id >= 0) partition by a.id within 5.0 retain 3 where a.x > 0.0 group by a.id"
     engine = Engine(source(f'{query} having mean(a.x) > 9.0 and count() > 1 select a.id as id print "high";'))
-    assert python_calls(engine, [(None, "A", n % 7, 1.0) for n in range(5000)]) < 20
+    assert python_calls(engine, [(None, "A", n % 7, 1.0) for n in range(5000)]) < 50
     engine.send("A", 3, 99.0)
     assert texts(engine) == ["high"]
 
@@ -158,19 +158,14 @@ def test_the_limit_on_items_that_a_query_holds(monkeypatch, query):
     assert "holds more than 50 items" in texts(engine)[0]
 
 
-@pytest.mark.parametrize(
-    ("window", "cause"),
-    [
-        ("retain 999", "what it holds grew past the limit of 1 MiB"),
-        ("retain 999 every 999", "more than 1 MiB are waiting"),
-    ],
-)
-def test_the_limit_on_bytes_that_a_query_holds(monkeypatch, window, cause):
-    monkeypatch.setattr(limits, "MAX_HELD_BYTES", 1 << 20)
-    monkeypatch.setattr(_core, "MAX_WINDOW_MIB", 1)
+@pytest.mark.parametrize("window", ["retain 999", "retain 999 every 999"])
+def test_the_limit_on_bytes_that_a_query_holds(window):
     query = f"from t in all T() {window} select rstream t as old {{}}"
-    engine = Engine(Source("m.mon", f"event T {{ string s; }} monitor M {{ action onload() {{ {query} }} }}"))
-    engine.send_many([(None, "T", "x" * 10_000)] * 90)
+    engine = Engine(
+        Source("m.mon", f"event T {{ string s; }} monitor M {{ action onload() {{ {query} }} }}"),
+        setup=Setup(memory_mb=1),
+    )
+    engine.send_many([(None, "T", "x" * 10_000)] * 40)
     assert texts(engine) == []
     engine.send_many([(None, "T", "x" * 10_000)] * 90)
-    assert cause in texts(engine)[0]
+    assert "more than 1 MB in all" in texts(engine)[0]

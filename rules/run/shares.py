@@ -1,0 +1,126 @@
+"""Keeps each rule to a fair share of the work and the memory. Limits count, and never look at a clock,
+so a replay stops a rule where the live run did.
+"""
+
+from collections import Counter
+from typing import Protocol
+
+from keyrig.rules import _core
+from keyrig.rules.plan.catalog import Setup
+from keyrig.rules.plan.durations import SECOND_NS
+
+# In seconds of `steps_per_second`: what may be saved up, and what there is at the start.
+BURST_S = 2
+START_S = 6
+EVENTS_WORTH_A_SECOND = 5_000  # each event from outside earns its share too
+
+ORDER_STEPS = 1_000
+BYTES_A_STEP = 256  # of a text that is read or made
+_MEASURED_BYTES_A_STEP = 64
+_MOST_STEPS_UNSEEN = 100_000
+_NO_LIMIT = 1 << 62
+_MEGABYTE = 1_000_000
+
+
+class Payer(Protocol):
+    """A flow, an ON/WHEN/THEN rule, or all the instances of a monitor."""
+
+    @property
+    def is_running(self) -> bool: ...
+
+    def bytes_held(self) -> int: ...
+    def stop_for(self, reason: str) -> None: ...
+
+
+class Work:
+    """All rules draw steps from one store, which fills with event time. When it runs dry, the rule that
+    has drawn most since it was last full is stopped.
+    """
+
+    def __init__(self, rate: int, start_ns: int, payers: list[Payer]) -> None:
+        self._rate, self._payers = rate, payers
+        self._left = START_S * rate
+        self._start_ns = self._now_ns = start_ns
+        self._events = self._spent = 0
+        self._when_full: dict[int, int] = {}
+
+    def review(self, now_ns: int, events: int, steps: list[int]) -> int:
+        """`events` and `steps` are totals so far. Returns how many steps may pass before the next review."""
+        rate, most = self._rate, BURST_S * self._rate
+        self._left += (now_ns - self._now_ns) * rate // SECOND_NS
+        self._left += (events - self._events) * rate // EVENTS_WORTH_A_SECOND
+        if self._left >= most and now_ns > self._start_ns:
+            self._left, self._when_full = most, dict(enumerate(steps))
+        self._left -= sum(steps) - self._spent
+        self._now_ns, self._events, self._spent = now_ns, events, sum(steps)
+        if self._left < 0:
+            self._left = most // 10
+            worst = max(range(len(steps)), key=lambda at: steps[at] - self._when_full.get(at, 0))
+            self._when_full[worst] = steps[worst]
+            if self._payers[worst].is_running:  # it may have ended by itself, and no other pays for that
+                self._payers[worst].stop_for(
+                    f"it took more than its share of the {rate:,} steps a second that all rules have "
+                    "(steps_per_second in the config): does a loop or a circle of events never end?"
+                )
+        return min(self._left, _MOST_STEPS_UNSEEN, rate // 50)
+
+
+class Memory:
+    """One total for all. Past it, the rule or window that holds most gives way."""
+
+    def __init__(self, core: _core.Core, limit_mb: int, payers: list[Payer]) -> None:
+        self.windows: list[_core.Window] = []  # those of the plan, which several rules may read
+        self.measuring_steps: Counter[int] = Counter()
+        self._core, self._limit, self._payers = core, limit_mb * _MEGABYTE, payers
+        self._reason = f"the rules hold more than {limit_mb:,} MB in all (memory_mb in the config)"
+        self._freed: dict[int, int] = {}  # of the bytes that each had made when it was last measured
+
+    def review(self, made: list[int]) -> int:
+        """`made` are totals so far. Returns how many bytes may be made before the next review."""
+        sizes = [total - self._freed.get(number, 0) for number, total in enumerate(made)]
+        sizes += (window.bytes_held() for window in self.windows)
+        if sum(sizes) > self._limit:  # only then, since measuring goes through every value
+            for number, payer in enumerate(self._payers):
+                sizes[number] = payer.bytes_held() if sizes[number] and payer.is_running else 0
+                self.measuring_steps[number] += sizes[number] // _MEASURED_BYTES_A_STEP
+            for number in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
+                if (excess := sum(sizes) - self._limit) <= 0:
+                    break
+                sizes[number] = self._give_way(number, sizes[number], excess + self._limit // 16)
+            self._freed = {number: total - sizes[number] for number, total in enumerate(made)}
+        return max(self._limit - sum(sizes), self._limit // 32)
+
+    def _give_way(self, number: int, size: int, wanted: int) -> int:
+        """Returns what it still holds. A rule goes on if one window is most of that."""
+        is_rule = number < len(self._payers)
+        window = self._core.largest_window(number) if is_rule else self.windows[number - len(self._payers)]
+        if window and 2 * (before := window.bytes_held()) >= size:
+            window.shed(max(before - wanted, 0), f"{self._reason}, and this window holds the most")
+            return size - before + window.bytes_held()
+        self._payers[number].stop_for(f"{self._reason}, and it holds the most")
+        return 0
+
+
+class Shares:
+    def __init__(self, core: _core.Core, setup: Setup) -> None:
+        self._core, self._setup = core, setup
+        self._payers: list[Payer] = []
+        self._work = Work(setup.steps_per_second, core.now_ns, self._payers)
+        self.memory = Memory(core, setup.memory_mb, self._payers)
+
+    def account(self, payer: Payer) -> int:
+        """For `Core.owner`."""
+        self._payers.append(payer)
+        return self._core.account()
+
+    def review(self, steps_left: int, bytes_left: int) -> tuple[int, int]:
+        """The core counts both down, and calls this when one is below zero."""
+        events, usage = self._core.usage()
+        if bytes_left < 0:
+            made = [size for _, size in usage]
+            bytes_left = self.memory.review(made) if self._setup.memory_mb else _NO_LIMIT
+        if steps_left < 0:
+            steps = [own + self.memory.measuring_steps[number] for number, (own, _) in enumerate(usage)]
+            is_limited = self._setup.steps_per_second
+            steps_left = self._work.review(self._core.now_ns, events, steps) if is_limited else _NO_LIMIT
+        return steps_left, bytes_left
