@@ -71,8 +71,9 @@ def heartbeats():
 
 
 def jobs():
+    """Far enough apart for one process's budget of steps."""
     for number in range(2**62):
-        yield f"{stamp((number + 1) * MS)},Job,{number % 8},{number}\n"
+        yield f"{stamp((number + 1) * 10 * MS)},Job,{number % 8},{number}\n"
 
 
 WORKLOADS = {

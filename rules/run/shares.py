@@ -12,7 +12,7 @@ from keyrig.rules.plan.durations import SECOND_NS
 # In seconds of `steps_per_second`: what may be saved up, and what there is at the start.
 BURST_S = 2
 START_S = 6
-EVENTS_WORTH_A_SECOND = 5_000  # each event from outside earns its share too
+EVENTS_WORTH_A_SECOND = 4_000  # each event from outside earns its share too
 
 ORDER_STEPS = 1_000
 BYTES_A_STEP = 256  # of a text that is read or made

@@ -67,7 +67,7 @@ def test_a_runaway_monitor_ends_while_the_two_key_rule_and_the_watchdog_go_on(
     rig = start_rig("runaway.mon", env={"NOTIFY_SOCKET": systemd.getsockname(), "WATCHDOG_USEC": "100000"})
     for count in 1, 2:
         type_in(rig, "abf")
-        hear(systemd, f"STATUS=Watching; orders written: {count}")
+        eventually(lambda count=count: len(list(tmp_path.glob("orders/*.json"))) == count)
         hear(systemd, "WATCHDOG=1")
     rig.terminate()
     _, errors = rig.communicate(timeout=PATIENCE_S)
