@@ -344,10 +344,11 @@ class Core:
         Returns where to go on, and the deadline of the last turn if that was a timer's, or else -1.
         """
 
-    def pause(self) -> tuple[int, int, int]:
+    def pause(self) -> tuple[int, int, int, int]:
         """Have `play` return after this turn.
 
-        Returns whether `completed` is being delivered, the running context's number, and the chain's length.
+        Returns whether `completed` is being delivered, the running context's number, the chain's length,
+        and the running account or -1.
         """
 
     def first_timer(self) -> tuple[int, int, int] | None:

@@ -10,8 +10,8 @@ from keyrig.rules.records import Record
 MAIN = 0  # the main process. Workers count from 1.
 
 Token = tuple[int, int]  # names an instance: the process that spawned it, and a count there
-# Where in a wave: the message being answered, whether for `completed`, and the context's number.
-Place = tuple[int, int, int]
+# Where in a wave: the message being answered, whether for `completed`, the context's number, and the monitor's.
+Place = tuple[int, int, int, int]
 
 
 class Post(Struct):

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
 from keyrig.rules.languages.monitors.running.values import Context
-from keyrig.rules.records import Record
+from keyrig.rules.records import Failure, Record
 from keyrig.rules.run.runtime import Runtime
 from keyrig.workers import effects as e
 from keyrig.workers.traffic import Share
@@ -16,6 +16,7 @@ class Exchange:
         self.turn = 0
         self._workers = range(1, share.workers + 1)
         self._subscriptions: Counter[str] = Counter()
+        self._stopped: set[int] = set()  # monitors, of which a worker that is ahead may not have heard
         self._lapsed: set[str] = set()  # as in the core, a channel is there until the turn is over
         # Each instance's process, oldest first.
         self._census: dict[int, dict[e.Token, int]] = defaultdict(dict)
@@ -27,7 +28,11 @@ class Exchange:
     def sort(self, effects: Iterable[e.Effect]) -> dict[int, e.Wave]:
         """Put out the records, and give the next wave of each process that has one."""
         waves: dict[int, e.Wave] = defaultdict(list)
-        for cause, (_, chain, effect) in enumerate(effects):
+        for cause, (place, chain, effect) in enumerate(effects):
+            if place[3] in self._stopped and _is_monitors_output(effect):
+                continue
+            if isinstance(effect, e.Stop):
+                self._stopped.add(effect.monitor)
             if isinstance(effect, Record):
                 self._sink(effect)
                 continue
@@ -70,3 +75,8 @@ class Exchange:
         oldest = next(iter(living.items()), None)
         living.clear()
         return oldest and e.Unload(effect.monitor, *oldest)
+
+
+def _is_monitors_output(effect: object) -> bool:
+    """A failure may be that of another rule, which was stopped while this monitor ran."""
+    return isinstance(effect, Record | e.Post | e.Spawn) and not isinstance(effect, Failure)

@@ -88,8 +88,8 @@ class Shard:
     # What the rules call.
 
     def note(self, effect: Any) -> None:
-        completing, context, chain = self.core.pause()
-        self._effects.append(((self._cause, completing, context), chain + 1, effect))
+        completing, context, chain, monitor = self.core.pause()  # monitors have the first accounts
+        self._effects.append(((self._cause, completing, context, monitor), chain + 1, effect))
 
     def queue(self, message: e.Post | e.Spawn) -> None:
         turn = self.core.turn
@@ -116,8 +116,8 @@ class Shard:
         self.note(e.Subscription(channel, change, self.process, is_pending))
 
     def draw(self, counter: Counter) -> int:
-        completing, context, _ = self.core.pause()
-        return self._draw((self._cause, completing, context), counter)
+        completing, context, _, monitor = self.core.pause()
+        return self._draw((self._cause, completing, context, monitor), counter)
 
     # What the main process calls, here or through a socket. The answer is the turns that had effects.
 

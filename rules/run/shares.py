@@ -11,7 +11,7 @@ from keyrig.rules.plan.durations import SECOND_NS
 
 # In seconds of `steps_per_second`: what may be saved up, and what there is at the start.
 BURST_S = 2
-START_S = 6
+START_S = 3
 EVENTS_WORTH_A_SECOND = 4_000  # each event from outside earns its share too
 
 ORDER_STEPS = 1_000
@@ -74,21 +74,37 @@ class Memory:
         self._core, self._limit, self._payers = core, limit_mb * _MEGABYTE, payers
         self._reason = f"the rules hold more than {limit_mb:,} MB in all (memory_mb in the config)"
         self._freed: dict[int, int] = {}  # of the bytes that each had made when it was last measured
+        self._measured_at: dict[int, tuple[int, int]] = {}  # its steps and bytes then
+        self._idle: set[int] = set()  # measured with no event of theirs in hand, and unchanged since
 
-    def review(self, made: list[int]) -> int:
-        """`made` are totals so far. Returns how many bytes may be made before the next review."""
+    def review(self, steps: list[int], made: list[int]) -> int:
+        """`steps` and `made` are totals so far. Returns how many bytes may be made before the next review."""
         sizes = [total - self._freed.get(number, 0) for number, total in enumerate(made)]
         sizes += (window.bytes_held() for window in self.windows)
         if sum(sizes) > self._limit:  # only then, since measuring goes through every value
-            for number, payer in enumerate(self._payers):
-                sizes[number] = payer.bytes_held() if sizes[number] and payer.is_running else 0
-                self.measuring_steps[number] += sizes[number] // _MEASURED_BYTES_A_STEP
+            self._measure(sizes, steps, made)
             for number in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
                 if (excess := sum(sizes) - self._limit) <= 0:
                     break
                 sizes[number] = self._give_way(number, sizes[number], excess + self._limit // 16)
             self._freed = {number: total - sizes[number] for number, total in enumerate(made)}
         return max(self._limit - sum(sizes), self._limit // 32)
+
+    def _measure(self, sizes: list[int], steps: list[int], made: list[int]) -> None:
+        """Those whose new values called for it pay for the work."""
+        measured, new = 0, dict[int, int]()
+        for number, payer in enumerate(self._payers):
+            before, now = self._measured_at.get(number, (0, 0)), (steps[number], made[number])
+            if not payer.is_running:
+                sizes[number] = 0
+            elif sizes[number] and (now != before or number not in self._idle):
+                (self._idle.add if now == before else self._idle.discard)(number)
+                sizes[number], new[number] = payer.bytes_held(), made[number] - before[1]
+                measured += sizes[number]
+                self._measured_at[number] = now
+        all_new = max(sum(new.values()), self._limit // 32)
+        for number, size in new.items():
+            self.measuring_steps[number] += measured * size // all_new // _MEASURED_BYTES_A_STEP
 
     def _give_way(self, number: int, size: int, wanted: int) -> int:
         """Returns what it still holds. A rule goes on if one window is most of that."""
@@ -117,8 +133,8 @@ class Shares:
         """The core counts both down, and calls this when one is below zero."""
         events, usage = self._core.usage()
         if bytes_left < 0:
-            made = [size for _, size in usage]
-            bytes_left = self.memory.review(made) if self._setup.memory_mb else _NO_LIMIT
+            steps, made = [own for own, _ in usage], [size for _, size in usage]
+            bytes_left = self.memory.review(steps, made) if self._setup.memory_mb else _NO_LIMIT
         if steps_left < 0:
             steps = [own + self.memory.measuring_steps[number] for number, (own, _) in enumerate(usage)]
             is_limited = self._setup.steps_per_second

@@ -11,7 +11,7 @@ from keyrig.rules.plan.expressions import Aggregate, EventField, all_of, joined_
 from keyrig.rules.plan.functions import can_fail
 from keyrig.rules.plan.model import AtTick, BecomesTrue, Blocker, OnEvent, Output, Rule, Trigger, ValueChanges
 from keyrig.rules.plan.specs import Term
-from keyrig.rules.plan.types import Scalar
+from keyrig.rules.plan.types import STRING, Scalar
 from keyrig.rules.records import COUNTED, Failure
 from keyrig.rules.run.failures import Blame
 from keyrig.rules.run.outputs import OUTPUTS, passed_values, steps_of
@@ -30,6 +30,10 @@ class RunningRule:
         self._runtime, self._account = runtime, runtime.shares.account(self)
         blame = Blame(runtime, rule.name, rule.file, rule.line)
         self.owner = runtime.core.owner(runtime.core.main, blame, True, self._account)
+        # With no account, so that explaining costs the rule nothing.
+        self.explaining_owner = (
+            runtime.core.owner(runtime.core.main, blame, True) if explainer else self.owner
+        )
         self.ticks = Ticks(rule, windows, self.owner) if rule.period_ns else None
         self.triggers = [RunningTrigger(self, trigger, windows, explainer) for trigger in rule.triggers]
 
@@ -42,6 +46,7 @@ class RunningRule:
 
     def stop_for(self, reason: str) -> None:
         self.owner.end()
+        self.explaining_owner.end()
         if self.ticks:
             self.ticks.drop_all()
         rule = self.rule
@@ -55,7 +60,7 @@ class RunningTrigger:
     ) -> None:
         self.trigger, self.name, self.runtime = trigger, trigger.name, windows.runtime
         self.part: _core.Listener | _core.Check | None = None  # that counts its firings
-        self._owner, self._explainer = rule.owner, explainer
+        self._owner, self._explaining_owner, self._explainer = rule.owner, rule.explaining_owner, explainer
         self._windows, self._terms = windows, windows.terms
         match trigger.on:
             case OnEvent(source=source):
@@ -108,7 +113,9 @@ class RunningTrigger:
             self._veto(on.blockers),
             forgets_empty_keys=not trigger.ended and self._asks_for_no_rows(on),
         )
-        on_fire, on_veto = self._explainer.of_check(trigger, self._owner) if self._explainer else (None, None)
+        on_fire, on_veto = (
+            self._explainer.of_check(trigger, self._explaining_owner) if self._explainer else (None, None)
+        )
         action = self._action(trigger.outputs, on_fire)
         self.part = check = self._owner.check(spec, action, self._action(trigger.ended), on_veto)
         if self._explainer:
@@ -177,8 +184,9 @@ class RunningTrigger:
         terms = tuple(map(self._terms.term, values))
         # The text of a container can pass the limit, and only making it would tell.
         if self.runtime.counting and kind.record and all(isinstance(value.type, Scalar) for value in values):
-            return specs.Output(
-                COUNTED.index(kind.record), terms if can_fail(values) else (), output.shows_state
-            )
+            is_read = can_fail(values) or any(
+                value.type == STRING for value in values
+            )  # a long text costs steps
+            return specs.Output(COUNTED.index(kind.record), terms if is_read else (), output.shows_state)
         handler: Any = kind.make(self, output)
         return specs.Output(handler, (_NOW, *terms), output.shows_state)

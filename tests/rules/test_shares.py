@@ -154,3 +154,51 @@ def test_a_small_window_stays_whole_beside_a_monitor_that_hoards():
     records = run(small, HOARDING["a dictionary"], setup=Setup(memory_mb=3))
     assert [failure.rule for failure in failures(records)] == ["hog"]
     assert Print(6_999_000_000, "whole") in records
+
+
+def test_a_rule_that_only_answers_a_circle_is_not_blamed_for_it():
+    circle = epl("RULE hog ON key_a, E THEN E.INSERT(1)\nRULE alarm ON E THEN ORDER, PRINT('hot')")
+    assert [failure.rule for failure in failures(run(circle, lines=""))] == ["hog"]
+
+
+def test_a_long_text_costs_steps_whether_it_is_printed_or_counted():
+    def counts(size, **options):
+        engine = Engine(STREAM, epl("ON R THEN PRINT(R.k)"), setup=SMALL, **options)
+        engine.send_many([(n / 100, "R", "x" * size, n) for n in range(300)])
+        return engine.counts()
+
+    assert counts(10) == {"print": 300}
+    assert counts(500_000, count=True) == counts(500_000) and counts(500_000)["failure"] == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        's := s + i.toString() + ","; seen.append(i);',
+        'if i < 11 { s := s + s + "xx"; } parts.append(s.substring(0, 1));',
+    ],
+)
+def test_text_that_is_only_read_or_soon_replaced_does_not_count_as_held(body):
+    variables = "string s; sequence<integer> seen; sequence<string> parts;"
+    assert failures(run(monitor(variables + loop(2_000, body)), lines="", setup=ROOMY)) == []
+
+
+@pytest.mark.parametrize("keep", ["own.append(text + i.toString());", "own[i] := text + i.toString();"])
+def test_text_in_a_local_sequence_counts(keep):
+    variables = f'string text := "{"x" * 10_000}"; sequence<string> own; own.setSize(400);'
+    [failure] = failures(run(monitor(variables + loop(300, keep)), lines="", setup=ROOMY))
+    assert "more than 2 MB in all" in failure.text
+
+
+def test_an_idle_rule_does_not_pay_for_being_measured():
+    fill = loop(500, 'kept.append("x" + i.toString()); ')
+    table = monitor(
+        f"on wait(0.1) {{ {fill} kept.setSize(25000); }} on E() {{}}", "sequence<string> kept;", "table"
+    )
+    churn = monitor(f'string s := "{"x" * 20_000}"; on all wait(0.002) {{ string own := s + "y"; }}')
+    assert failures(run(table, churn, lines="", setup=Setup(steps_per_second=70_000, memory_mb=2))) == []
+
+
+def test_one_event_can_spawn_all_the_instances_allowed():
+    rule = monitor(loop(99_000, "spawn idle();"), "action idle() { on E() {} }")
+    assert failures(run(rule, lines="", setup=Setup())) == []

@@ -190,7 +190,8 @@ PyObject *core_pause(Core *self, PyObject *Py_UNUSED(unused))
     const kr_engine *engine = &self->engine;
     self->paused = true;
     unsigned long long context = engine->running ? engine->running->context->number : 0;
-    return Py_BuildValue("iKI", engine->completing, context, engine->chain);
+    int account = engine->running && engine->running->account ? engine->running->account->number : -1;
+    return Py_BuildValue("iKIi", engine->completing, context, engine->chain, account);
 }
 
 PyObject *core_first_timer(Core *self, PyObject *Py_UNUSED(unused))

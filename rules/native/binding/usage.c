@@ -91,6 +91,7 @@ bool read_account(Core *self, Py_ssize_t number, kr_account **account)
 PyObject *core_account(Core *self, PyObject *Py_UNUSED(unused))
 {
     kr_account *account = kr_new(sizeof *account);
+    account->number = (int)self->engine.accounts.count;
     KR_APPEND(self->engine.accounts, account);
     return PyLong_FromSize_t(self->engine.accounts.count - 1);
 }

@@ -13,8 +13,11 @@ KR_NOINLINE static bool put_out(const kr_output *output, kr_owner *owner, const 
     size_t count = output->values.count, size = (count + 1) * sizeof(kr_value);
     kr_evaluation evaluation = {.engine = owner->engine, .fields = fields};
     kr_value *values = kr_alloc(size);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         values[i] = kr_evaluate(&output->values.items[i], &evaluation);
+        if (values[i].kind == KR_TEXT)
+            kr_spend(owner, values[i].length / KR_BYTES_A_STEP);
+    }
     bool went_well = evaluation.failed || output->tally >= 0 || kr_host_output(owner, output->handle, values, count);
     kr_free(values, size);
     return kr_evaluation_end(&evaluation, owner) && went_well;
@@ -39,7 +42,7 @@ inline void kr_action_run(const kr_action *action, kr_owner *owner, const kr_val
         if (kr_owner_is_paused(owner) || !run(output, owner, fields))
             break;
     kr_spend(owner, kr_owner_is_paused(owner) ? 1 : action->steps);
-    kr_review_usage(owner->engine);
+    kr_review_usage_after(owner);
 }
 
 void kr_action_show_state(const kr_action *action, kr_owner *owner)

@@ -277,9 +277,8 @@ KR_NOINLINE static void judge_every_key(kr_check *check, bool may_fire)
         kr_event_release(keys.items[i]);
     }
     free(keys.items);
-    if (check->given.action.steps) /* which one that only explains has not */
-        kr_spend(check->part.owner, (int64_t)keys.count);
-    kr_review_usage(check->part.owner->engine);
+    kr_spend(check->part.owner, (int64_t)keys.count);
+    kr_review_usage_after(check->part.owner);
 }
 
 static inline void judge_whole(kr_check *check, bool may_fire)

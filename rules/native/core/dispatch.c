@@ -6,6 +6,7 @@
 #include "usage.h"
 
 #define FEW_OBSERVERS 4
+#define CIRCLE_CHAIN 100 /* a longer chain is a circle, and those who only answer its events are not to blame */
 
 typedef struct {
     kr_link link;
@@ -314,6 +315,9 @@ KR_NOINLINE static void take_next(kr_engine *engine, kr_link *queue)
     kr_owner *outer_sender = engine->sender;
     engine->chain = message->chain;
     engine->sender = message->sender;
+    kr_account *outer_circle = engine->in_circle;
+    if (message->chain > CIRCLE_CHAIN && message->cause)
+        engine->in_circle = message->cause->account;
     if (!engine->halted && !(message->chain > KR_MAX_CHAIN && !message->part && break_chain(message)))
         carry_out(engine, message, queue);
     if (message->starter)
@@ -323,6 +327,7 @@ KR_NOINLINE static void take_next(kr_engine *engine, kr_link *queue)
         kr_owner_review_next(engine);
     engine->chain = outer_chain;
     engine->sender = outer_sender;
+    engine->in_circle = outer_circle;
 
     if (message->part)
         kr_part_release(message->part);

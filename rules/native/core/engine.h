@@ -55,6 +55,7 @@ typedef struct {
 /* What the owners of one rule have used so far. See usage.h. */
 typedef struct {
     int64_t steps, bytes;
+    int number;
 } kr_account;
 
 struct kr_engine {
@@ -78,6 +79,7 @@ struct kr_engine {
     uint32_t caused;
 
     KR_VECTOR(kr_account *) accounts;
+    kr_account *in_circle; /* pays for all the work, while a message from deep in a chain is delivered */
     int64_t steps_left, bytes_left; /* until the host reviews them */
 
     /* Work in hand. */

@@ -131,7 +131,7 @@ void kr_listener_step(kr_listener *listener, kr_arrival *arrival)
     }
     kr_matches_drop(engine, base);
     stop_if_spent(&listener->part);
-    kr_review_usage(engine);
+    kr_review_usage_after(listener->part.owner);
 }
 
 void kr_reschedule_calendar(kr_engine *engine)

@@ -14,16 +14,17 @@ enum { KR_PIECE_BYTES = 200, KR_LISTENER_BYTES = 300 }; /* a piece: a branch, su
 static inline void kr_spend(kr_owner *owner, int64_t steps)
 {
     if (owner->account) {
-        owner->account->steps += steps;
+        (owner->engine->in_circle ? owner->engine->in_circle : owner->account)->steps += steps;
         owner->engine->steps_left -= steps;
     }
 }
 
 static inline void kr_keep(kr_owner *owner, int64_t bytes)
 {
-    if (owner->account)
+    if (owner->account) {
         owner->account->bytes += bytes;
-    owner->engine->bytes_left -= bytes;
+        owner->engine->bytes_left -= bytes;
+    }
 }
 
 /* Only where a callback may run, since the host may end owners and empty windows. */
@@ -31,6 +32,13 @@ static inline void kr_review_usage(kr_engine *engine)
 {
     if (KR_UNLIKELY((engine->steps_left | engine->bytes_left) < 0))
         kr_host_review_usage(engine);
+}
+
+/* An owner that only explains must not move the moment of a review. */
+static inline void kr_review_usage_after(kr_owner *owner)
+{
+    if (owner->account)
+        kr_review_usage(owner->engine);
 }
 
 #endif

@@ -69,7 +69,10 @@ KR_NOINLINE void kr_window_note_growth(kr_window *window)
     kr_owner *owner = window->part.owner;
     int64_t before = window->measured_bytes, growth = kr_window_measure(window) - before;
     if (kr_window_items(window) <= KR_MAX_ROWS) {
-        kr_keep(owner, growth > 0 ? growth : 0);
+        growth = growth > 0 ? growth : 0;
+        kr_keep(owner, growth);
+        if (!owner->account && window->spec.outlasts_overflow) /* the plan's, which several rules may read */
+            window->engine->bytes_left -= growth;
         kr_review_usage(window->engine);
     } else if (!window->spec.outlasts_overflow) {
         kr_owner_pass_limit(owner, KR_LIMIT_ROWS);

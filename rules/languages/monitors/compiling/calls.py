@@ -191,7 +191,7 @@ def _built_in(scope: ActionScope, node: Call, method: Method, target: Typed | No
             passed[1] = scope.as_key(values[1])
         code = call(scope.unit.bind(method.function), *[load(INSTANCE)] * method.metered, *passed)
         costing(method.steps + isinstance(method.function, FunctionType), code)
-        return compiler.watched(Typed(code, method.result)) if reads_text else code
+        return compiler.watched(Typed(code, method.result), is_new=True) if reads_text else code
 
     needed = [at for at, type in enumerate(types) if type in PRIMITIVES and at != method.takes_unknown]
     if not (compiler.has_unknowns and needed):

@@ -89,10 +89,12 @@ class MeteredCompiler(Compiler):
         super().__init__(unit, scope, has_unknowns)
         self.long_text = member(load(INSTANCE), "long_text")
 
-    def watched(self, typed: Typed) -> ast.expr:
+    def watched(self, typed: Typed, is_new: bool = False) -> ast.expr:
         if typed.type != STRING or isinstance(typed.code, ast.Constant):
             return typed.code
-        return watched(self.unit, self.long_text, typed.code)
+        return watched(
+            self.unit, self.long_text if is_new else member(load(INSTANCE), "read_text"), typed.code
+        )
 
     def comparison(self, op: str, left: Typed, right: Typed) -> Typed:
         if not isinstance(left.type, Scalar):

@@ -130,7 +130,7 @@ class StatementCompiler:
         else:
             assert isinstance(whole.type, SequenceType)
             function, type = self._unit.bind(containers.set_item), whole.type.item
-            first = [whole.code, self._scope.expect(target.index, INTEGER, "an index")]
+            first = [load(INSTANCE), whole.code, self._scope.expect(target.index, INTEGER, "an index")]
         return self._store(value, type, "this item", lambda code: ast.Expr(call(function, *first, code)))
 
     def _store(self, value: Node, type: Type, what: str, put: Callable[[ast.expr], ast.stmt]) -> Code:

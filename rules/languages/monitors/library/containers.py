@@ -25,7 +25,6 @@ from keyrig.rules.plan.types import (
     Type,
     frozen,
 )
-from keyrig.rules.run.shares import BYTES_A_STEP
 
 Item = TypeVar("Item")
 
@@ -55,9 +54,11 @@ def get_item(items: list[Any], index: int) -> Any:
     return items[index] if 0 <= index < len(items) else bad_index(items, index)
 
 
-def set_item(items: list[Any], index: int, value: Any) -> None:
+def set_item(instance: Instance, items: list[Any], index: int, value: Any) -> None:
     if not 0 <= index < len(items):
         bad_index(items, index)
+    if type(value) is str and not items[index]:
+        instance.grow(len(value))
     items[index] = value
 
 
@@ -67,14 +68,14 @@ def add(instance: Instance, pairs: dict[Any, Any], key: Any, value: Any) -> None
             raise RuleError("NaN cannot be a key")
         if len(pairs) >= MAX_ITEMS:
             check_items(len(pairs) + 1)
-        instance.grow(BYTES_A_STEP)
+        instance.keep(value)
     pairs[key] = value
 
 
 def _append(instance: Instance, items: list[Any], value: Any) -> None:
     if len(items) >= MAX_ITEMS:
         check_items(len(items) + 1)
-    instance.grow(BYTES_A_STEP)  # generous, since the value may be a new event or a short string
+    instance.keep(value)
     items.append(value)
 
 
@@ -88,7 +89,7 @@ def _insert(instance: Instance, items: list[Any], value: Any, index: int) -> Non
         bad_index(items, index)
     check_items(len(items) + 1)
     instance.spend((len(items) - index) // _SHIFTED_A_STEP)
-    instance.grow(BYTES_A_STEP)
+    instance.keep(value)
     items.insert(index, value)
 
 

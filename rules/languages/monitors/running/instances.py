@@ -20,6 +20,7 @@ from keyrig.rules.languages.monitors.running.values import (
     held_bytes,
     text_bytes,
 )
+from keyrig.rules.plan.catalog import MAX_FIELDS
 from keyrig.rules.plan.printing import limit_text
 from keyrig.rules.plan.types import EventType
 from keyrig.rules.plan.unknown import UNKNOWN, Undecided, undecided
@@ -125,6 +126,20 @@ class Instance:
         self.grow(size)
         return limit_text(text)
 
+    def read_text(self, text: str) -> str:
+        self.spend(text_bytes(text) // BYTES_A_STEP)
+        return text
+
+    def keep(self, value: Any) -> None:
+        """Account for a new item of a container. An event's or a string's text comes with it."""
+        kind, size = type(value), BYTES_A_STEP
+        if kind is str:
+            size += len(value)
+        elif kind is list and len(value) <= MAX_FIELDS:
+            for field in value:
+                size += len(field) if type(field) is str else 0
+        self.grow(size)
+
     def walked(self, value: Any, needs_all: bool = False) -> Any:
         """Pay for going through every item of a value, as comparing it does."""
         pending = [value]
@@ -150,7 +165,8 @@ class Instance:
             raise RuleError("an instance that has ended cannot spawn")
         if to is NO_CONTEXT:
             raise RuleError('this context variable was never set: give it a value with context("name")')
-        self.grow(_INSTANCE_BYTES, limits.SPAWN_STEPS)
+        self.grow(_INSTANCE_BYTES)
+        self.owner.spend(limits.SPAWN_STEPS, 0)  # or one event could not spawn all the instances allowed
         try:
             self.siblings.start(action, values, arguments, to or self.context, queued=to is not None)
         except LimitError as error:
@@ -251,8 +267,8 @@ class Instances:
 
     def hand_in_bytes(self, owner: _core.Owner) -> None:
         size, turn = self.new_bytes, self.run.core.turn
-        self._bytes_in_turn = (size if size > self.short_text_bytes else 0) + (
-            self._bytes_in_turn if turn == self._turn else 0
+        self._bytes_in_turn = (
+            size - self.short_text_bytes + (self._bytes_in_turn if turn == self._turn else 0)
         )
         self.new_bytes, self.short_text_bytes, self._turn = 0, 0, turn
         owner.spend(0, size)
@@ -260,7 +276,7 @@ class Instances:
             raise Die
 
     def bytes_held(self) -> int:
-        """Local variables cannot be seen, so all that this event made counts, unless it only joins text."""
+        """Local variables cannot be seen, so all that this event made counts, except passing short text."""
         in_core, roots = self.run.core.held(self.account)
         roots += (instance.values for instance in self.living)
         in_turn = self._bytes_in_turn if self._turn == self.run.core.turn else 0

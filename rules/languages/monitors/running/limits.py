@@ -13,7 +13,7 @@ MAX_EVENT_VALUES = 10_000  # fields of an event, with those of the events inside
 # A turn of a small loop, or a call of a small action, is one step. These cost more.
 OUTPUT_STEPS = 20
 SEND_STEPS = 14  # and the core adds its own
-SPAWN_STEPS = 100
+SPAWN_STEPS = 60
 
 
 class Overrun(Exception):
