@@ -2,21 +2,18 @@
 
 import argparse
 import io
+import os
 import sys
-from collections.abc import Callable
-from typing import cast
 
 from keyrig import config
 from keyrig.cli.replay_report import OrderFiles, Report
 from keyrig.config.settings import check_workers
 from keyrig.panel import options as panel_options
-from keyrig.rules.errors import InputError
+from keyrig.rules.errors import InputError, Source
 from keyrig.rules.languages.loading import RULE_SUFFIXES, load
 from keyrig.rules.plan.program import Program
-from keyrig.rules.records import Record
 from keyrig.rules.run.record_text import encode_jsonl, encode_text
 from keyrig.rules.run.replay import Replay
-from keyrig.rules.run.runtime import Runtime
 from keyrig.rules.timeline.header import Header
 from keyrig.workers import start_runner
 
@@ -62,6 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
         name = "<stdin>" if arguments.events == "-" else arguments.events
         replay = Replay(file, name, evt=name.lower().endswith(".evt"))
         program = _program(arguments, replay.header)
+        if replay.header and _are_renamed(program.sources, replay.header.rules):
+            program = load(replay.header.rules, program.catalog.setup)
         for warning in program.catalog.warnings:
             report.tell(warning)
         if arguments.panel or arguments.html is not None:
@@ -88,8 +87,7 @@ def _check_order(events: str, rules: list[str]) -> None:
 def _judge(replay: Replay, program: Program, report: Report, arguments: argparse.Namespace) -> None:
     report.know_leds(program.catalog.setup.leds)
     orders = OrderFiles(arguments.orders, report.take) if arguments.orders else None
-    wall = _WallTimeOfOrder(orders.take) if orders else None
-    sink = replay.checked(program, wall.take if wall else report.take)
+    sink = replay.checked(program, orders.take if orders else report.take)
     recorded_workers = replay.header.workers if replay.header else 1
     with start_runner(
         program,
@@ -101,32 +99,11 @@ def _judge(replay: Replay, program: Program, report: Report, arguments: argparse
         order_pulses=bool(replay.check) or _switches_order_led(program),
         seed=replay.seed,
     ) as runner:
-        if orders and wall:
-            wall.runtime = runner.runtime
-            orders.attach(cast(Runtime, wall))
+        if orders:
+            orders.attach(runner.runtime)
         replay.run(runner, arguments.until, report.flush)
         if arguments.count:
             report.print_counts(runner.tallied(), arguments.explain)
-
-
-class _WallTimeOfOrder:
-    """A checked order comes out only at its mark, when the runtime's clock has moved on."""
-
-    runtime: Runtime
-
-    def __init__(self, then: Callable[[Record], object]) -> None:
-        self._then, self._t_ns = then, 0
-
-    def take(self, record: Record) -> None:
-        self._t_ns = record.t_ns
-        self._then(record)
-
-    def unix_ns(self) -> int:
-        return self.runtime.unix_ns() - self.runtime.core.now_ns + self._t_ns
-
-    @property
-    def utc_offset_s(self) -> int:
-        return self.runtime.utc_offset_s
 
 
 def _switches_order_led(program: Program) -> bool:
@@ -140,6 +117,12 @@ def _open(path: str) -> io.FileIO:
         return io.FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else io.FileIO(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _are_renamed(named: list[Source], recorded: list[Source]) -> bool:
+    """Whether they are the run's own rules by another path. Results hold the names that the run had."""
+    as_files = [[(os.path.basename(each.name), each.text) for each in rules] for rules in (named, recorded)]
+    return as_files[0] == as_files[1] and [each.name for each in named] != [each.name for each in recorded]
 
 
 def _program(arguments: argparse.Namespace, header: Header | None) -> Program:

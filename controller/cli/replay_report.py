@@ -124,6 +124,8 @@ class OrderFiles:
 
     def _write(self, order: Order, runtime: Runtime) -> None:
         try:
-            self._folder.write(order, runtime.unix_ns(), runtime.utc_offset_s)
+            # A checked order comes out only at its mark, when the runtime's clock has moved on.
+            unix_ns = runtime.unix_ns() - runtime.core.now_ns + order.t_ns
+            self._folder.write(order, unix_ns, runtime.utc_offset_s)
         except OSError as error:
             raise RigError(f"an order cannot be written to {self._folder.path}: {error.strerror}") from None

@@ -24,8 +24,9 @@ from keyrig.rules.run.runner import Runner
 from keyrig.rules.timeline.results import ResultWriter
 from keyrig.rules.timeline.timeline import LiveReader
 from keyrig.storage.orders import Written
-from keyrig.storage.outbox import MAX_PENDING_ORDERS, Outbox
+from keyrig.storage.outbox import Outbox
 from keyrig.storage.recorder import Recorder
+from keyrig.storage.waiting_orders import MAX_PENDING_ORDERS
 from keyrig.workers import start_runner
 
 TICK_NS = SECOND_NS  # how often an idle rig looks at the wall clock and its recording
@@ -77,7 +78,7 @@ class Loop:
         self._new_seed = new_seed
         self._failures, self._failures_told = failures, 0
         self._backlog = Backlog()
-        self._unjudged: list[str] = []
+        self._lost: list[str] = []
         self._observers = observers
         self._explain = explain
         self._read_wall_time = wall_time or partial(read_wall_time, capture.now_ns)
@@ -129,7 +130,7 @@ class Loop:
         """What has been lost for good, apart from what the recorder knows of."""
         refused = self.outbox.refused
         orders = [f"orders that got no file, because too many were waiting: {refused}"] if refused else []
-        return [*self._failures, *self._unjudged, *orders]
+        return [*self._failures, *self._lost, *orders]
 
     def reload(self, program: Program, give_up: Callable[[], bool] = lambda: False) -> None:
         """Change over to new rules. If they cannot start, this raises and the old ones go on."""
@@ -153,6 +154,7 @@ class Loop:
                     self._judge_slice()
                     self._carry_out()
                 self._drop_backlog()
+                self._lost += self.runner.losses()
                 stop = _lines_at(self.horizon_ns, [_STOP])
                 self._read(stop)
                 self.runner.advance(self.horizon_ns)
@@ -227,7 +229,7 @@ class Loop:
         if self._backlog:
             rest = self._backlog.take_all()
             behind, lines = format_seconds(rest.horizon_ns - self.horizon_ns), rest.lines.count(b"\n")
-            self._unjudged.append(
+            self._lost.append(
                 f"the rules were {behind} s behind, so that time was not judged or recorded. "
                 f"Lines lost with it: {lines}"
             )

@@ -183,8 +183,6 @@ class Live:
         waiting.register(capture.fileno(), select.POLLIN)
         if self._server:
             waiting.register(self._server.fileno(), select.POLLIN)
-        for descriptor, events in loop.runner.watched():
-            waiting.register(descriptor, events)
         readable = dict(waiting.poll(None if timeout_s is None else timeout_s * 1000))
         loop.step()
         if not loop.is_behind and loop.capture.now_ns() - loop.horizon_ns < KEEPING_UP_NS:

@@ -9,7 +9,6 @@ from keyrig.rules.records import Led, Order
 from keyrig.storage import disk
 from keyrig.storage.background import Background
 from keyrig.storage.orders import OrderFolder, Written
-from keyrig.storage.waiting_orders import MAX_PENDING_ORDERS as MAX_PENDING_ORDERS
 from keyrig.storage.waiting_orders import Pending, WaitingOrders
 
 FIRST_RETRY_NS = SECOND_NS // 10

@@ -13,9 +13,7 @@ from keyrig.rules.records import Record
 from keyrig.rules.run.runner import Runner
 
 
-def start_runner(
-    program: Program, sink: Callable[[Record], object], workers: int, *, is_live: bool = False, **options: Any
-) -> Runner:
+def start_runner(program: Program, sink: Callable[[Record], object], workers: int, **options: Any) -> Runner:
     """With one worker, or rules that spawn to no context, everything stays in this process."""
     if workers > 1 and any(source.name.lower().endswith(".mon") for source in program.sources):
         from keyrig.workers.runner import WorkersRunner

@@ -10,7 +10,7 @@ from keyrig.rules.records import Record
 MAIN = 0  # the main process. Workers count from 1.
 
 Token = tuple[int, int]  # names an instance: the process that spawned it, and a count there
-# Where in a wave: the message being answered, whether for `completed`, the context's number, and the monitor's.
+# Where in a wave: the message being answered, whether for `completed`, the context, and the monitor.
 Place = tuple[int, int, int, int]
 
 

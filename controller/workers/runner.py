@@ -89,8 +89,8 @@ class WorkersRunner(Runner):
     def statistics(self) -> dict[str, int]:
         return self.core.statistics() | {"offered": self._front.statistics()["offered"]}
 
-    def faults(self) -> list[str]:
-        return [*super().faults(), *(link.fault for link in self.links.values() if link.fault)]
+    def losses(self) -> list[str]:
+        return [link.fault for link in self.links.values() if link.fault]
 
     def _settle_finish(self) -> None:
         self.core.settle()

@@ -56,9 +56,13 @@ class Replay:
     def checked(self, program: Program, sink: Callable[[Record], object]) -> Callable[[Record], object]:
         """The sink for the runner. With a recording's own rules, it lets only the run's results through."""
         header = self.header
-        if not header or not header.has_results or program.catalog.setup != header.setup:
+        if not header or not header.has_results:
             return sink
-        if [(s.name, s.text) for s in program.sources] != [(s.name, s.text) for s in header.rules]:
+        given, recorded = ([(s.name, s.text) for s in rules] for rules in (program.sources, header.rules))
+        if given != recorded or program.catalog.setup != header.setup:
+            self.notes.append(
+                f"{self.name}: the run had other rules or another config, so these are not its results"
+            )
             return sink
         from keyrig.rules.run.replay_check import ReplayCheck
 

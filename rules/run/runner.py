@@ -91,13 +91,14 @@ class Runner:
     def statistics(self) -> dict[str, int]:
         return self.core.statistics()
 
-    def watched(self) -> list[tuple[int, int]]:
-        """With workers: descriptors and poll events that call for an `advance`."""
+    def losses(self) -> list[str]:
+        """With workers: each that was lost, with its contexts."""
         return []
 
     def faults(self) -> list[str]:
         """Why some rules are not being judged."""
-        return [failure.text for failure in self.runtime.ended_rules.values() if failure and failure.stopped]
+        ended = self.runtime.ended_rules.values()
+        return [*(failure.text for failure in ended if failure and failure.stopped), *self.losses()]
 
     def tallied(self) -> Counter[str]:
         return self.runtime.tallied()

@@ -14,7 +14,7 @@ from keyrig.live import real_time
 from keyrig.observer import Observer
 from keyrig.rules.errors import Source
 from keyrig.rules.records import Order
-from keyrig.storage import outbox, recorder
+from keyrig.storage import outbox, recorder, waiting_orders
 from keyrig.storage.background import InThread
 from keyrig.storage.orders import OrderFolder
 from tests.controller.virtual_rig import replayed
@@ -122,7 +122,7 @@ def test_a_failed_job_is_a_notice_a_fault_and_an_error_at_the_end(make_rig, mock
 
 
 def test_orders_that_were_refused_are_a_loss(make_rig, mocker):
-    mocker.patch.object(outbox, "MAX_PENDING_ORDERS", 3)
+    mocker.patch.object(waiting_orders, "MAX_PENDING_ORDERS", 3)
     rig = make_rig(flood(5))
     with pytest.raises(RigError, match="no file, because too many were waiting: 2"), rig:
         pass

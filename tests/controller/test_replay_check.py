@@ -138,7 +138,18 @@ def test_other_rules_are_not_checked_and_end_where_the_killed_run_did(virtual_ri
     rig.advance(7)
     for wait_s, orders in ((5, [5 * 10**9]), (7, [])):
         (tmp_path / "other.mon").write_text(order_after(wait_s).text)
-        assert command(rig.recorder.path, "other.mon")[:2] == (0, orders)
+        status, replayed_stamps, err = command(rig.recorder.path, "other.mon")
+        assert (status, replayed_stamps) == (0, orders) and "not its results" in err
+
+
+def test_the_runs_own_rules_by_another_path_are_still_checked(virtual_rig, command, tmp_path):
+    rule = Source(
+        "m.mon", 'monitor M { action onload() { on fire() {} } action onunload() { keyrig.order("fire"); } }'
+    )
+    (tmp_path / "m.mon").write_text(rule.text)
+    rig = virtual_rig(rule)
+    status, orders, err = command(rig.recorder.path, tmp_path / "m.mon")
+    assert (status, orders) == (0, []) and "not its results" not in err
 
 
 @pytest.mark.parametrize(("rule", "orders"), [(UNARMED, 0), (ARMED, 1)])

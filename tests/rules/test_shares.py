@@ -47,7 +47,12 @@ BUSY = {
     "a costly method": monitor("on all R() { integer n := (3).pow(9223372036854775807); }"),
     "a date far off": monitor("on all R() { listener l := on at(1, 1, 29, 2, *) {} l.quit(); }"),
     "listeners that never match": monitor(f"{loop(200, 'on all E(n != 1) {}')} on all R() {{ route E(1); }}"),
-    "short-lived instances": monitor("on all R() { spawn nothing(); }", "action nothing() {}"),
+    "short-lived instances": monitor(
+        "on all R() { spawn nothing(); spawn nothing(); }", "action nothing() {}"
+    ),
+    "patterns that run out of time": monitor(
+        'on all R() as a -> R(k = a.k + "?") within(0.05) {} on all R() { ' + loop(60) + " }"
+    ),
     "a fast timer": monitor("on all wait(0.00005) {}"),
     "a join": monitor(
         "from a in all R() retain 50 join b in all R() retain 50 on 1 equals 1 select a.n as n {}"

@@ -10,8 +10,8 @@ from keyrig.live import loop
 from keyrig.live.lights import Lights
 from keyrig.rules.run.replay_check import ReplayCheck
 from keyrig.storage import orders
-from keyrig.storage.outbox import Outbox
 from keyrig.storage.recorder import Recorder
+from keyrig.storage.waiting_orders import WaitingOrders
 from tests.simulation import rules
 from tests.simulation import simulate as simulation
 from tests.simulation.script import RARE_EVERY
@@ -117,7 +117,7 @@ def show_results_before_their_marks(patch):
 
 
 def light_before_the_order_is_written(patch):
-    patch.setattr(Outbox, "_leds_at_back", lambda me: me._free_leds)
+    patch.setattr(WaitingOrders, "_leds_at_back", lambda me, t_ns: me._free_leds)
 
 
 def skip_the_sync(patch):

@@ -212,8 +212,8 @@ def test_a_monitor_that_passes_a_limit_stops_in_every_process(monkeypatch):
     assert printed(records) == [(1, "1"), (2, "2")]
 
 
-@pytest.mark.parametrize(("ask", "last_s"), [("", 5), ("3.5,Ask,0\n", 3)])
-def test_a_stop_reaches_workers_that_are_ahead_at_the_next_urgent_event(monkeypatch, ask, last_s):
+@pytest.mark.parametrize("ask", ["", "3.5,Ask,0\n"])
+def test_a_stopped_monitor_puts_out_nothing_from_workers_that_are_ahead(monkeypatch, ask):
     monkeypatch.setattr("keyrig.rules.languages.monitors.running.limits.MAX_INSTANCES", 5)
     main = 'spawn talk() to context("other", true); on all Ask() { spawn idle() to helper; }'
     worker = "on all Go(n = 2) { integer i := 0; while i < 9 { spawn idle(); i := i + 1; } }"
@@ -222,7 +222,7 @@ def test_a_stop_reaches_workers_that_are_ahead_at_the_next_urgent_event(monkeypa
     events = f"1,Go,1\n2,Go,2\n3,Go,3\n{ask}4,Go,4\n5,Go,5\n"
     records = replayed(program, events, 2)
     assert replayed_in_slices(program, events, 2) == records
-    assert printed(records)[-1] == (last_s, "go")
+    assert printed(records) == [(1, "go")]
 
 
 def test_a_seed_gives_the_same_numbers_on_any_number_of_workers():

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from gpiozero.pins.mock import MockFactory
 
-from keyrig import Rig
+from keyrig import Rig, RigError
 from keyrig.config import load
 from keyrig.config.settings import MAX_WORKERS
 from keyrig.rules.errors import InputError, Source
@@ -179,7 +179,7 @@ def test_live_results_are_those_of_the_replay_however_long_the_work_takes(start_
 
 
 def test_a_hung_worker_is_ended_and_the_keys_and_other_workers_go_on(start_rig):
-    with start_rig() as rig:
+    with pytest.raises(RigError, match="worker 1 hung"), start_rig() as rig:
         os.kill(rig.pids[0], signal.SIGSTOP)
         rig.press_keys()
         assert rig.wait_for_orders(1, PATIENCE_S)
@@ -191,7 +191,7 @@ def test_a_hung_worker_is_ended_and_the_keys_and_other_workers_go_on(start_rig):
 
 
 def test_the_live_rig_goes_on_without_a_dead_worker_and_a_reload_replaces_it(start_rig):
-    with start_rig() as rig:
+    with pytest.raises(RigError, match="worker 1 was killed"), start_rig() as rig:
         os.kill(rig.pids[0], signal.SIGKILL)
         [fault] = eventually(lambda: rig.status().faults)
         assert fault.startswith("worker 1 ") and texts(rig, Failure)
@@ -204,7 +204,7 @@ def test_the_live_rig_goes_on_without_a_dead_worker_and_a_reload_replaces_it(sta
 
 
 def test_a_stopping_rig_gives_up_on_a_stuck_worker_and_says_so(start_rig):
-    with start_rig() as rig:
+    with pytest.raises(RigError, match="worker 1 hung"), start_rig() as rig:
         os.kill(rig.pids[0], signal.SIGSTOP)
         rig.send("Job", 2)
     assert any(text.startswith("worker 1 hung") for text in texts(rig, Failure))

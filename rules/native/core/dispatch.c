@@ -6,7 +6,7 @@
 #include "usage.h"
 
 #define FEW_OBSERVERS 4
-#define CIRCLE_CHAIN 100 /* a longer chain is a circle, and those who only answer its events are not to blame */
+#define CIRCLE_CHAIN 32 /* a longer chain is a circle, and those who only answer its events are not to blame */
 
 typedef struct {
     kr_link link;
@@ -225,7 +225,8 @@ static inline void deliver(kr_engine *engine, kr_arrival *arrival, const kr_addr
     kr_find_hits(engine, arrival, to, completed);
     if (engine->hits.count > base)
         serve_hits(engine, arrival, base, completed);
-    kr_review_usage(engine);
+    if (!completed) /* explaining may be all that asks for this second delivery */
+        kr_review_usage(engine);
 }
 
 KR_NOINLINE static void serve_hits(kr_engine *engine, kr_arrival *arrival, size_t base, bool completed)

@@ -33,7 +33,7 @@ static void receive(kr_part *part, kr_arrival *arrival, size_t first, size_t end
     for (size_t i = first; i < end; i++)
         kr_branch_stir(kr_branch_of(part->owner->engine->hits.items[i].matcher));
     kr_listener_step((kr_listener *)part, arrival);
-    if (arrival->copy && arrival->copy->references > 1)
+    if (((kr_listener *)part)->given.slots && arrival->copy)
         kr_keep(part->owner, arrival->copy->size);
 }
 

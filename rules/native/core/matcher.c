@@ -36,8 +36,9 @@ void kr_matcher_remove(kr_matcher *matcher)
 
 static inline void consider(kr_search *search, kr_matcher *matcher)
 {
-    if ((matcher->mode == KR_COMPLETED) == search->completed &&
-        kr_tests_pass(matcher->tests, matcher->count, search->values))
+    if ((matcher->mode == KR_COMPLETED) != search->completed)
+        return;
+    if (kr_tests_pass(matcher->tests, matcher->count, search->values))
         KR_APPEND(search->engine->hits, ((kr_hit){matcher->part, matcher}));
     else if (!matcher->everywhere) /* a rule can have any number of the others */
         kr_spend(matcher->part->owner, 1);

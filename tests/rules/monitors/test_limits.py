@@ -66,8 +66,8 @@ def test_ondie_runs_after_an_endless_loop(few_steps):
 
 def test_steps_of_all_instances():
     members = 'action onload() {{ for i in {} {{ spawn work(); }} }} action work() {{ {} }} action onunload() {{ print "done"; }}'  # noqa: E501
-    assert passes(members.format([1] * 6, loop(9_000)), steps_per_second=10_000)
-    assert stops(members.format([1] * 7, loop(9_000)), "M was stopped", steps_per_second=10_000)
+    assert passes(members.format([1] * 3, loop(9_000)), steps_per_second=10_000)
+    assert stops(members.format([1] * 4, loop(9_000)), "M was stopped", steps_per_second=10_000)
 
 
 def test_recursion():

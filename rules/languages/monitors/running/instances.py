@@ -1,6 +1,8 @@
 """A monitor's instances: their variables, their places in the core, and the work that they have done."""
 
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -118,6 +120,17 @@ class Instance:
         siblings.new_bytes += size
         if siblings.new_bytes > _BYTES_PORTION:
             siblings.hand_in_bytes(self.owner)
+
+    @contextmanager
+    def free_of_charge(self) -> Iterator[None]:
+        """For explaining, which must not move the moment at which a rule is stopped."""
+        siblings = self.siblings
+        before = self.fuel, siblings.new_bytes, siblings.short_text_bytes
+        self.fuel, siblings.new_bytes = sys.maxsize, -sys.maxsize
+        try:
+            yield
+        finally:
+            self.fuel, siblings.new_bytes, siblings.short_text_bytes = before
 
     def long_text(self, text: str) -> str:
         size = text_bytes(text)

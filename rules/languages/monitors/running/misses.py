@@ -61,7 +61,10 @@ class Attempt(Struct, frozen=True):
     ) -> Sequence[Any] | None:
         if part.late < 0:
             return self.values
-        return self.late(part.late, *events) if self.late and part.late in self.site.repeatable else None
+        if not (self.late and part.late in self.site.repeatable):
+            return None
+        with self.instance.free_of_charge():
+            return self.late(part.late, *events)
 
     def words(self, events: Events) -> "_Words":
         return _Words(self.instance.siblings.run.runtime, self.site, partial(self.values_of, events))
