@@ -127,6 +127,10 @@ HOARDING = {
     "a dictionary": monitor(
         'on all R() as r { kept[r.n] := "' + "x" * 500 + '" + r.k; }', "dictionary<integer, string> kept;"
     ),
+    "the pairs of a join": monitor(
+        "from a in all R(n < 120) retain 200 join b in all R(n < 120) retain 200"
+        " on 1 equals 1 select rstream a.n as n {}"
+    ),
     "instances": monitor("on all R() { spawn idle(); }", "action idle() { on E() {} }"),
     "waiting events": monitor("on all R() as r -> (E(1) and E(2)) {}"),
     "a local sequence": monitor(
@@ -207,3 +211,13 @@ def test_an_idle_rule_does_not_pay_for_being_measured():
 def test_one_event_can_spawn_all_the_instances_allowed():
     rule = monitor(loop(99_000, "spawn idle();"), "action idle() { on E() {} }")
     assert failures(run(rule, lines="", setup=Setup())) == []
+
+
+def test_a_rule_pays_for_the_windows_that_its_events_enter():
+    def flow(windows):
+        copy = '[E]\nfields = { k = "string", n = "integer" }\n[copy]\nfrom = "R"\nthen = "emit E(k, n)"\n'
+        return Source("hog.toml", copy + windows.replace('"R"', '"E"'))
+
+    setup = Setup(steps_per_second=80_000)
+    assert failures(run(flow(""), setup=setup)) == []
+    assert [failure.stopped for failure in failures(run(flow(WINDOWS), setup=setup))] == [True]

@@ -4,6 +4,16 @@
 
 #include "usage.h"
 
+static inline void push(kr_window *window, kr_arrival *arrival)
+{
+    kr_engine *engine = window->engine;
+    kr_window_push(window, arrival, engine->now_ns);
+    if (KR_UNLIKELY(engine->sender != NULL)) {
+        bool is_new_key = kr_window_is_grouped(window) && window->focus->count == 1 && window->spec.retain != 1;
+        kr_spend(engine->sender, is_new_key ? KR_NEW_KEY_STEPS : KR_ROW_STEPS);
+    }
+}
+
 inline void kr_observer_take(kr_observer *observer, kr_arrival *arrival)
 {
     kr_part *part = &observer->part;
@@ -16,7 +26,7 @@ inline void kr_observer_take(kr_observer *observer, kr_arrival *arrival)
     }
     part->fired++;
     if (given->window)
-        kr_window_push(given->window, arrival, given->window->engine->now_ns);
+        push(given->window, arrival);
     else if (given->action)
         kr_host_event(part->owner, given->action, arrival, given->everywhere);
     else

@@ -9,6 +9,7 @@
 #include "owner.h"
 
 enum { KR_MESSAGE_STEPS = 4, KR_BRANCH_STEPS = 4, KR_CALLBACK_STEPS = 8, KR_BYTES_A_STEP = 256 };
+enum { KR_ROW_STEPS = 3, KR_NEW_KEY_STEPS = 48 }; /* paid by the rule that made the event, if one did */
 enum { KR_PIECE_BYTES = 200, KR_LISTENER_BYTES = 300 }; /* a piece: a branch, subscription or message */
 
 static inline void kr_spend(kr_owner *owner, int64_t steps)

@@ -116,7 +116,7 @@ class MeteredCompiler(Compiler):
                 else super().text(typed)
             )
         if not (isinstance(type, EventType) and type.fields and is_flat(type)):
-            walked = Typed(on_instance("walked", typed.code), type)
+            walked = Typed(on_instance("walked", typed.code, constant(False), constant(4)), type)
             return call(self.long_text, super().text(walked))
         # Printing an event is what most matches do, so its fields are joined in place.
         event, again = self.unit.keep(typed.code)

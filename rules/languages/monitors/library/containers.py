@@ -143,7 +143,7 @@ def sequence_methods(type: SequenceType) -> dict[str, Method]:
     }
     if item != CONTEXT and is_ordered(item):
         methods["sort"] = Method(
-            lambda instance, items: instance.walked(items, True).sort(), (), NOTHING, True
+            lambda instance, items: instance.walked(items, True, 4).sort(), (), NOTHING, True
         )
     return methods
 

@@ -86,7 +86,7 @@ class Network:
         assert instance.context.in_core
         # A stream that nobody listens to must not keep its instance alive, so another owner has the sources.
         self.sources = self.core.owner(instance.context.in_core, None, True, instance.siblings.account)
-        self.waiting_bytes = 0  # of the items that wait for their batch
+        self.held_bytes = 0  # of the items that wait for their batch, and of a join's pairs
         self.nodes: dict[Node, None] = {}
         self.dropped: list[Node] = []  # whose last stream value has gone
         self._serials = count()

@@ -12,6 +12,8 @@ from keyrig.rules.languages.monitors.queries.window_input import Partition, Wind
 from keyrig.rules.languages.monitors.running.values import Holder
 from keyrig.rules.plan import specs
 
+_MATCH_STEPS, _MATCH_BYTES = 60, 300  # to remember one, and to forget it later
+
 
 class Row(Holder):
     __slots__ = ("key", "matches", "unique")
@@ -108,6 +110,7 @@ class Rows(Node):
         can_leave = any(not w or w.within_ns or w.retain or w.unique for w in windows)
         self._remembers = bool(can_leave and (query.rstream or query.aggregation))
         self._held = 0  # remembered matches, and rows that a join has indexed
+        self._matches = 0
         self._groups = None
         if query.aggregation:
             spec = replace(query.aggregation.spec, removable=can_leave, running=not can_leave)
@@ -145,6 +148,7 @@ class Rows(Node):
         for side in self._sides:
             if side.window_input:
                 side.window_input.close()
+        self._note_matches(-self._matches)
         if self._groups:
             self._totals.close()
 
@@ -158,9 +162,16 @@ class Rows(Node):
                 self._count_in(match, self._groups)
             for each in match.rows if self._remembers else ():
                 each.matches[match] = None
-        self._held += len(matches) * self._remembers
+        if self._remembers and matches:
+            self._held += len(matches)
+            self._note_matches(len(matches))
+            self.network.instance.owner.spend(_MATCH_STEPS * len(matches), _MATCH_BYTES * len(matches))
         check_held(self._held)
         return matches
+
+    def _note_matches(self, change: int) -> None:
+        self._matches += change
+        self.network.held_bytes += _MATCH_BYTES * change
 
     def _pairs(self, side: Side, row: Row) -> list[tuple[Row, ...]]:
         """Index a row, and pair it with the other side's rows of the same key. A cross join has one key."""
@@ -188,6 +199,7 @@ class Rows(Node):
             self._held -= 1
         matches = list(row.matches)
         self._held -= len(matches)
+        self._note_matches(-len(matches))
         for match in matches:
             for each in match.rows:
                 del each.matches[match]

@@ -110,7 +110,7 @@ class WindowInput:
         return full
 
     def _note_waiting(self, size: int) -> None:
-        self._network.waiting_bytes += size - self._waiting_bytes
+        self._network.held_bytes += size - self._waiting_bytes
         self._waiting_bytes = size
 
     def _tick(self, now_ns: int) -> list[_Arrival]:

@@ -153,13 +153,13 @@ class Instance:
                 size += len(field) if type(field) is str else 0
         self.grow(size)
 
-    def walked(self, value: Any, needs_all: bool = False) -> Any:
+    def walked(self, value: Any, needs_all: bool = False, steps_each: int = 1) -> Any:
         """Pay for going through every item of a value, as comparing it does."""
         pending = [value]
         while pending:
             inner = pending.pop()
             if type(inner) is list or type(inner) is dict:
-                self.spend(1 + len(inner))
+                self.spend(steps_each * (1 + len(inner)))
                 pending += inner.values() if isinstance(inner, dict) else inner
             elif needs_all and inner is UNKNOWN:
                 undecided()
@@ -293,7 +293,7 @@ class Instances:
         in_core, roots = self.run.core.held(self.account)
         roots += (instance.values for instance in self.living)
         in_turn = self._bytes_in_turn if self._turn == self.run.core.turn else 0
-        waiting = sum(instance.network.waiting_bytes for instance in self.living if instance.network)
+        waiting = sum(instance.network.held_bytes for instance in self.living if instance.network)
         return in_core + held_bytes(roots) + _INSTANCE_BYTES * len(self.living) + waiting + in_turn
 
     def stop_for(self, reason: str) -> None:
