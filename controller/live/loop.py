@@ -20,7 +20,6 @@ from keyrig.rules.errors import InputError
 from keyrig.rules.plan.durations import SECOND_NS, format_seconds
 from keyrig.rules.plan.program import Program
 from keyrig.rules.records import Led, Order, Record
-from keyrig.rules.run.runner import Runner
 from keyrig.rules.timeline.results import ResultWriter
 from keyrig.rules.timeline.timeline import LiveReader
 from keyrig.storage.orders import Written
@@ -41,6 +40,17 @@ _NOTICES = {
     "keyrig.FeedUp": "feed {} is up",
     "keyrig.FeedDown": "feed {} is down: {}",
 }
+
+
+class StartedRules:
+    """What they put out as they start is kept back until the run that they belong to has begun."""
+
+    def __init__(self, program: Program, workers: int, explain: bool, seed: int) -> None:
+        self.seed, self.early = seed, list[Record]()
+        self.sink: Callable[[Record], object] = self.early.append
+        self.runner = start_runner(
+            program, lambda record: self.sink(record), workers, explain=explain, near_misses=True, seed=seed
+        )
 
 
 class Loop:
@@ -84,9 +94,8 @@ class Loop:
         self._read_wall_time = wall_time or partial(read_wall_time, capture.now_ns)
         self._debounce_ns = max(config.setup.inputs.values(), default=0)
         self._troubles: dict[str, str | None] = {}
-        self._early: list[Record] = []
         self._lost_lines: dict[str, tuple[int, str]] = {}  # by feed, since its last notice in this tick
-        self._begin(self._start_rules(program))
+        self._begin(self.start_rules(program))
 
     def step(self) -> None:
         if self.judging:
@@ -132,14 +141,12 @@ class Loop:
         orders = [f"orders that got no file, because too many were waiting: {refused}"] if refused else []
         return [*self._failures, *self._lost, *orders]
 
-    def reload(self, program: Program, give_up: Callable[[], bool] = lambda: False) -> None:
-        """Change over to new rules. If they cannot start, this raises and the old ones go on."""
-        runner = self._start_rules(program)
+    def reload(self, rules: StartedRules, give_up: Callable[[], bool] = lambda: False) -> None:
         self.finish(give_up)
         self._carry_out()
         self.lights.release()
         self.capture.restart()
-        self._begin(runner)
+        self._begin(rules)
 
     def finish(self, give_up: Callable[[], bool] = lambda: False) -> None:
         """Judge what is left, unless told to give up, and end the rules. `step` goes on writing orders."""
@@ -168,39 +175,31 @@ class Loop:
     def notice(self, text: str) -> None:
         self._tell(methodcaller("notice", text))
 
-    def _start_rules(self, program: Program) -> Runner:
-        # What rules put out as they start is kept back until the run that they belong to has begun.
-        early: list[Record] = []
-        sink: Callable[[Record], object] = early.append
-        seed = self._new_seed()
-        runner = start_runner(
-            program,
-            lambda record: sink(record),
-            self.config.workers,
-            explain=self._explain,
-            near_misses=True,
-            seed=seed,
-        )
-        sink, self._early, self._next_seed = self._take_record, early, seed
+    def start_rules(self, program: Program) -> StartedRules:
+        """For any thread, since it can take long. If they cannot start, this raises."""
+        rules = StartedRules(program, self.config.workers, self._explain, self._new_seed())
+        runner = rules.runner
         own = runner.core.owner(runner.core.main, None, True)
         for name, text in _NOTICES.items():
             own.observe(program.catalog.named[name].number, (), partial(self._notice_event, text))
         own.observe(program.catalog.named["keyrig.FeedSilent"].number, (), self._notice_silence)
         own.observe(program.catalog.named["keyrig.FeedLoss"].number, (), self._notice_lost_lines)
-        return runner
+        return rules
 
-    def _begin(self, runner: Runner) -> None:
-        self.runner = runner
+    def _begin(self, rules: StartedRules) -> None:
+        self.runner = runner = rules.runner
         self.judging = True
         self.horizon_ns = self._last_edge_ns = 0
         self._tick_ns = TICK_NS
         self._reader = LiveReader(runner.program.catalog, runner.feed, name="live")
         self._wall = self._read_wall_time()
-        self._seed, self._results, self._refused_before = self._next_seed, ResultWriter(), self.outbox.refused
+        self._seed, self._results, self._refused_before = rules.seed, ResultWriter(), self.outbox.refused
         self._tell(methodcaller("started", runner))
         self._begin_recording()
-        while self._early:
-            self._take_record(self._early.pop(0))
+        rules.sink = self._take_record
+        for record in rules.early:
+            self._take_record(record)
+        rules.early.clear()
         self._say([self._anchor()])
         self.step()
 

@@ -13,7 +13,7 @@ from typing import Any, Self
 from keyrig.config.settings import Config
 from keyrig.config.wiring import open_capture
 from keyrig.errors import RigError
-from keyrig.live.loop import Loop
+from keyrig.live.loop import Loop, StartedRules
 from keyrig.live.notify import Notifier
 from keyrig.live.status import Status, StatusServer
 from keyrig.live.status_report import status_of
@@ -132,12 +132,12 @@ class Live:
         self._wake()
 
     def reload(self, load: Callable[[], Program], done: Callable[[Exception | None], object] = bool) -> None:
-        """Load rules in the background, while the old ones go on judging, and then change over."""
+        """Start rules in the background, while the old ones go on judging, and then change over."""
 
         def compile_rules() -> None:
             self._notifier.reloading()
             try:
-                self.call(partial(self._change_over, load(), done))
+                self.call(partial(self._change_over, self.loop.start_rules(load()), done))
             except Exception as error:
                 self.call(partial(self._reloaded, error, done))
 
@@ -210,10 +210,10 @@ class Live:
                 return
             self._turn(until_ns)
 
-    def _change_over(self, program: Program, done: Callable[[Exception | None], object]) -> None:
+    def _change_over(self, rules: StartedRules, done: Callable[[Exception | None], object]) -> None:
         self._settle()
         try:
-            self.loop.reload(program, self._is_out_of_time)
+            self.loop.reload(rules, self._is_out_of_time)
         except (InputError, RigError) as error:
             self._reloaded(error, done)
         else:

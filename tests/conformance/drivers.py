@@ -178,7 +178,7 @@ DRIVERS = {driver.__name__: driver for driver in (replay, scenario, stepper, eng
 
 def _move(rig, name, cells):
     if name == "reload":
-        rig.loop.reload(rig.loop.runner.program)
+        rig.loop.reload(rig.loop.start_rules(rig.loop.runner.program))
     elif cells in (["on"], ["off"]):
         rig.set(name, cells == ["on"])
     elif name.lower() in rig.boards:

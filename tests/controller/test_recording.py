@@ -100,7 +100,7 @@ def test_a_long_run_keeps_within_the_limit_and_what_is_left_replays(virtual_rig)
 def test_each_side_of_a_reload_replays_with_its_own_rules(virtual_rig):
     rig = virtual_rig()
     fumble(rig, 1, 300)
-    rig.loop.reload(load([HALF_SECOND_RULE]))
+    rig.loop.reload(rig.loop.start_rules(load([HALF_SECOND_RULE])))
     fumble(rig, 2, 300)
     rig.stop()
     before, after = map(replayed, files(rig))
@@ -114,7 +114,7 @@ def test_a_key_held_through_a_reload_is_no_press_and_the_led_runs_its_time(virtu
     for name in INPUTS:
         rig.set(name, True)
     rig.advance(0.5)
-    rig.loop.reload(load([HALF_SECOND_RULE]))
+    rig.loop.reload(rig.loop.start_rules(load([HALF_SECOND_RULE])))
     rig.advance(1.5)
     assert rig.lit
     rig.advance(0.1)

@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pytest
@@ -11,6 +12,7 @@ from gpiozero.pins.mock import MockFactory
 
 from keyrig import Rig
 from keyrig.errors import RigError
+from keyrig.live import loop
 from keyrig.live import real_time as live
 from keyrig.observer import Observer
 from keyrig.rules.errors import InputError, Source
@@ -145,6 +147,26 @@ def test_reload_keeps_the_old_rules_if_the_new_are_wrong(pins, tmp_path):
         assert rig.status().reload_error is None
         press(pins, 22)
     assert [written.order.rule for written in rig.orders] == ["rule", "go"]
+
+
+def test_the_old_rules_go_on_while_the_new_ones_start(pins, tmp_path, monkeypatch):
+    starting, freed, start = threading.Event(), threading.Event(), loop.start_runner
+
+    def slowly(*arguments, **options):
+        starting.set()
+        freed.wait()
+        return start(*arguments, **options)
+
+    with Rig(pin_factory=pins, orders_dir=tmp_path) as rig, ThreadPoolExecutor() as pool:
+        monkeypatch.setattr(loop, "start_runner", slowly)
+        reloaded = pool.submit(rig.reload)
+        try:
+            assert starting.wait(30)
+            press(pins)
+            assert len(rig.wait_for_orders(1)) == 1
+        finally:
+            freed.set()
+        reloaded.result()
 
 
 def test_a_stuck_disk_holds_up_neither_decisions_nor_status_and_a_stop_waits_for_it(

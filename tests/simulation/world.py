@@ -142,7 +142,9 @@ class World(VirtualRig):
     def reload(self, language):
         self.step()
         self.language = language
-        self.loop.reload(load([rule_in(language, bool(self.boards))], self.config.setup))
+        self.loop.reload(
+            self.loop.start_rules(load([rule_in(language, bool(self.boards))], self.config.setup))
+        )
         if not self._chip_gone:
             self.stretches[-1].end_ns, self.stretches[-1].ends_in_reload = self.now_ns, True
             self._begin_stretch()

@@ -53,7 +53,7 @@ CASES = [
         on_when_then=TWO_KEY["on_when_then"] + FEW_PAGES["on_when_then"],
         monitor=FEW_PAGES["monitor"] + TWO_KEY["monitor"],
         beside=FLOOD,
-        settings="memory_mb = 29\n",
+        settings="memory_mb = 24\n",
     ),
     Case(
         "a sum that overflows",
