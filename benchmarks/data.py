@@ -86,7 +86,7 @@ WORKLOADS = {
     "contexts-10000.csv": lambda: sensors(10_000, 0.01),
     "readings.csv": readings,
     "heartbeats.csv": heartbeats,
-    "jobs.csv": jobs,
+    "heavy_jobs.csv": jobs,
 }
 
 

@@ -119,7 +119,7 @@ def workers(plan):
         return hashlib.sha256(b"".join(sorted(output))).hexdigest()
 
     heading("Compute-heavy monitors in eight contexts", "Workers", "Time", "Speed")
-    path = data.file("jobs.csv", plan.scaled(10_000))
+    path = data.file("heavy_jobs.csv", plan.scaled(10_000))
     runs = {
         n: timed(replay(path, "heavy.mon", "--format=jsonl", f"--workers={n}"), plan.repeats, in_any_order)
         for n in (1, 2)

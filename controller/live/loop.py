@@ -8,13 +8,13 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import methodcaller
-from typing import Any
 
 from keyrig.config.settings import Config
 from keyrig.hw.capture import Batch, Capture
 from keyrig.live.backlog import Backlog
 from keyrig.live.clock import WallTime, read_wall_time
 from keyrig.live.lights import Lights
+from keyrig.live.notices import EventNotices
 from keyrig.observer import Observer
 from keyrig.rules.errors import InputError
 from keyrig.rules.plan.durations import SECOND_NS, format_seconds
@@ -34,12 +34,6 @@ LARGEST_PIECE_BYTES = 16 << 10
 
 _STOP = "keyrig.Stop"
 _OVERFLOW = f"{MAX_PENDING_ORDERS} orders are waiting for the disk, so further ones are only in the recording"
-_NOTICES = {
-    "keyrig.Loss": "edges were lost ({}): presses made before now are forgotten",
-    "keyrig.Chatter": "{} does not settle: check its wiring and its pull",
-    "keyrig.FeedUp": "feed {} is up",
-    "keyrig.FeedDown": "feed {} is down: {}",
-}
 
 
 class StartedRules:
@@ -94,7 +88,7 @@ class Loop:
         self._read_wall_time = wall_time or partial(read_wall_time, capture.now_ns)
         self._debounce_ns = max(config.setup.inputs.values(), default=0)
         self._troubles: dict[str, str | None] = {}
-        self._lost_lines: dict[str, tuple[int, str]] = {}  # by feed, since its last notice in this tick
+        self._event_notices = EventNotices(capture, self.notice)
         self._begin(self.start_rules(program))
 
     def step(self) -> None:
@@ -170,7 +164,7 @@ class Loop:
                 self.recorder.add(
                     self._results.take(self.horizon_ns, self._unfiled_orders(), is_last=True) + stop
                 )
-            self._notice_more_lost_lines()
+            self._event_notices.tick()
 
     def notice(self, text: str) -> None:
         self._tell(methodcaller("notice", text))
@@ -178,12 +172,7 @@ class Loop:
     def start_rules(self, program: Program) -> StartedRules:
         """For any thread, since it can take long. If they cannot start, this raises."""
         rules = StartedRules(program, self.config.workers, self._explain, self._new_seed())
-        runner = rules.runner
-        own = runner.core.owner(runner.core.main, None, True)
-        for name, text in _NOTICES.items():
-            own.observe(program.catalog.named[name].number, (), partial(self._notice_event, text))
-        own.observe(program.catalog.named["keyrig.FeedSilent"].number, (), self._notice_silence)
-        own.observe(program.catalog.named["keyrig.FeedLoss"].number, (), self._notice_lost_lines)
+        self._event_notices.watch(rules.runner)
         return rules
 
     def _begin(self, rules: StartedRules) -> None:
@@ -273,7 +262,7 @@ class Loop:
 
     def _tick(self) -> None:
         self._tick_ns = self.horizon_ns + TICK_NS
-        self._notice_more_lost_lines()
+        self._event_notices.tick()
         if self.recorder:
             self.recorder.tend()
 
@@ -353,30 +342,6 @@ class Loop:
                 self.notice(
                     f"the observer {type(observer).__name__} is told no more, since it raised {error!r}"
                 )
-
-    def _notice_event(self, text: str, fields: list[Any]) -> None:
-        self.notice(text.format(*fields))
-
-    def _notice_silence(self, fields: list[Any]) -> None:
-        status = self.capture.counters().feeds.get(fields[0])
-        self.notice(
-            f"feed {fields[0]} has gone silent{f': {status.reason}' if status and status.reason else ''}"
-        )
-
-    def _notice_lost_lines(self, fields: list[Any]) -> None:
-        """Every other line of a fast feed may be lost, so after the first the rest wait for the next tick."""
-        feed, count, reason = fields
-        if feed in self._lost_lines:
-            self._lost_lines[feed] = self._lost_lines[feed][0] + count, reason
-        else:
-            self._lost_lines[feed] = 0, ""
-            self.notice(f"feed {feed} lost lines ({count}): {reason}")
-
-    def _notice_more_lost_lines(self) -> None:
-        waiting, self._lost_lines = self._lost_lines, {}
-        for feed, (count, reason) in waiting.items():
-            if count:
-                self._notice_lost_lines([feed, count, reason])
 
     def _shown(self, name: str, state: str) -> None:
         self._tell(methodcaller("led", name, state))
