@@ -3,6 +3,7 @@ so a replay stops a rule where the live run did.
 """
 
 from collections import Counter
+from itertools import zip_longest
 from typing import Protocol
 
 from keyrig.rules import _core
@@ -34,29 +35,33 @@ class Payer(Protocol):
 
 class Work:
     """All rules draw steps from one store, which fills with event time. When it runs dry, the rule that
-    has drawn most since it was last full is stopped.
+    has drawn most of late is stopped.
     """
 
     def __init__(self, rate: int, start_ns: int, payers: list[Payer]) -> None:
         self._rate, self._payers = rate, payers
         self._left = START_S * rate
         self._start_ns = self._now_ns = start_ns
-        self._events = self._spent = 0
-        self._when_full: dict[int, int] = {}
+        self._events = 0
+        self._steps: list[int] = []
+        self._recent: list[int] = []  # each rule's steps, fading as any are drawn
 
     def review(self, now_ns: int, events: int, steps: list[int]) -> int:
         """`events` and `steps` are totals so far. Returns how many steps may pass before the next review."""
         rate, most = self._rate, BURST_S * self._rate
         self._left += (now_ns - self._now_ns) * rate // SECOND_NS
         self._left += (events - self._events) * rate // EVENTS_WORTH_A_SECOND
-        if self._left >= most and now_ns > self._start_ns:
-            self._left, self._when_full = most, dict(enumerate(steps))
-        self._left -= sum(steps) - self._spent
-        self._now_ns, self._events, self._spent = now_ns, events, sum(steps)
+        if now_ns > self._start_ns:
+            self._left = min(self._left, most)
+        spent, span = sum(steps) - sum(self._steps), most // 2
+        rules = zip_longest(steps, self._steps, self._recent, fillvalue=0)
+        self._recent = [recent * span // (span + spent) + total - before for total, before, recent in rules]
+        self._left -= spent
+        self._now_ns, self._events, self._steps = now_ns, events, steps
         if self._left < 0:
             self._left = most // 10
-            worst = max(range(len(steps)), key=lambda at: steps[at] - self._when_full.get(at, 0))
-            self._when_full[worst] = steps[worst]
+            worst = self._recent.index(max(self._recent))
+            self._recent[worst] = 0
             if self._payers[worst].is_running:  # it may have ended by itself, and no other pays for that
                 self._payers[worst].stop_for(
                     f"it took more than its share of the {rate:,} steps a second that all rules have "

@@ -90,6 +90,13 @@ def test_only_the_rule_that_takes_most_is_stopped():
     assert Print(9_000_000_000, "still here") in records
 
 
+def test_a_large_start_is_not_blamed_for_what_comes_after_it():
+    starter = monitor(f"{loop(100_000)} on E() {{}}", name="starter")
+    assert [failure.rule for failure in failures(run(starter, BUSY["a loop on a timer"], lines=""))] == [
+        "hog"
+    ]
+
+
 def test_nobody_pays_for_a_rule_that_has_ended():
     once = monitor(f"on key_b() {{ {loop(99_900)} }}", name="once")
     assert failures(run(once, lines="")) == []
