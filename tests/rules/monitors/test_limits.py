@@ -117,7 +117,10 @@ def test_items():
 
 @pytest.mark.parametrize("grow", ["s + s", 's.replaceAll("x", s)', "s.join([s, s])", "[s, s].toString()"])
 def test_strings(grow):
-    assert stops(f'action onload() {{ string s := "xx"; while true {{ s := {grow}; }} }}', f"{MAX_TEXT:,}")
+    start = "x" * 50_000  # few doublings, since many escapes are very slow to make under ASan
+    assert stops(
+        f'action onload() {{ string s := "{start}"; while true {{ s := {grow}; }} }}', f"{MAX_TEXT:,}"
+    )
 
 
 def test_memory():
