@@ -79,7 +79,7 @@ def widen_the_on_when_then_windows(patch):
 
 
 def keep_the_old_rules_at_a_reload(patch):
-    wrap(patch, loop.Loop, "reload", lambda real, me, program: real(me, me.runner.program))
+    wrap(patch, loop.Loop, "reload", lambda real, me, rules: real(me, me.start_rules(me.runner.program)))
 
 
 def forget_presses_when_the_clock_steps(patch):
