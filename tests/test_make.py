@@ -139,7 +139,7 @@ Building wheels for collected packages: keyrig, msgspec
 
 
 def test_a_quick_install_says_only_what_it_compiles_and_what_went_wrong(capfd):
-    pip = f"print({PIP_SAYS!r}); import sys; sys.stdout.close(); sys.exit('ERROR: no good')"
+    pip = f"print({PIP_SAYS!r}); import os; os.write(2, b'ERROR: no good\\n'); raise SystemExit(1)"
     assert install.run_with_progress([sys.executable, "-c", pip], longest_silence_s=600) == 1
     printed = capfd.readouterr()
     assert printed.out == ""

@@ -79,7 +79,8 @@ def main(extras: Sequence[str]) -> int:
 
 
 def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    # In one write, so that a line of pip's cannot land in the middle.
+    print(f"{text}\n", end="", file=sys.stderr, flush=True)
 
 
 if __name__ == "__main__":
