@@ -20,6 +20,7 @@ from keyrig.rules.languages.expressions.tree import (
     Node,
     Unary,
     conjuncts,
+    sum_chain,
 )
 from keyrig.rules.plan.aggregates import AGGREGATES, NUMBERS
 from keyrig.rules.plan.catalog import Catalog
@@ -110,10 +111,7 @@ class Checker:
         return apply("negate", operand.type, node.place, operand)
 
     def _binary(self, node: Binary) -> Expression:
-        # `a + b + c` leans left. Walking down that side lets a long text be joined in one step.
-        chain = [node]
-        while node.op == "+" and isinstance(chain[-1].left, Binary) and chain[-1].left.op == "+":
-            chain.append(chain[-1].left)
+        chain = sum_chain(node)
         left, outer_depth = self.check(chain[-1].left), self._depth
         try:
             while chain:

@@ -77,3 +77,11 @@ def conjuncts(node: Node) -> list[Node]:
     if isinstance(node, Binary) and node.op == "and":
         return conjuncts(node.left) + conjuncts(node.right)
     return [node]
+
+
+def sum_chain(node: Binary) -> list[Binary]:
+    """`a + b + c` leans left. Walking down that side lets a long text be joined in one step."""
+    chain = [node]
+    while node.op == "+" and isinstance(chain[-1].left, Binary) and chain[-1].left.op == "+":
+        chain.append(chain[-1].left)
+    return chain

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from keyrig.rules.errors import InputError, Place
 from keyrig.rules.languages.expressions import mistakes
-from keyrig.rules.languages.expressions.tree import Binary, Literal, Node, Unary
+from keyrig.rules.languages.expressions.tree import Binary, Literal, Node, Unary, sum_chain
 from keyrig.rules.languages.monitors.expressions import operators
 from keyrig.rules.languages.monitors.expressions.numbers import wrap
 from keyrig.rules.languages.monitors.expressions.operators import COMPARISONS
@@ -120,10 +120,7 @@ class Compiler:
         )
 
     def _binary(self, node: Binary) -> Typed:
-        # `a + b + c` leans left. Walking down that side lets a long text be joined in one step.
-        chain = [node]
-        while node.op == "+" and isinstance(chain[-1].left, Binary) and chain[-1].left.op == "+":
-            chain.append(chain[-1].left)
+        chain = sum_chain(node)
         left, outer_depth = self.check(chain[-1].left), self._depth
         try:
             while chain:
